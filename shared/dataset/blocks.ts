@@ -1,4 +1,3 @@
-import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { createGunzip, createGzip, gunzipSync, gzipSync } from 'node:zlib';
@@ -11,8 +10,6 @@ import { readFile } from './stored-file.ts';
 
 export const LINE_FEED = 0x0a;
 const BLOCK_BYTES = 256 * 1024;
-// A part can unpack to a thousand times its size, so the unpacker is fed a little at a time.
-const FEED_BYTES = 64 * 1024;
 // For a small file, a stream and its trips through the thread pool cost more than the work.
 const SMALL_BYTES = 16 * 1024;
 const GZIP = { level: 1, chunkSize: BLOCK_BYTES };
@@ -46,24 +43,25 @@ export async function* unpackBlocks(key: string, packed: Buffer, records: number
   for await (const chunk of unpack(key, packed)) {
     const end = chunk.lastIndexOf(LINE_FEED) + 1;
     if (end > 0) {
-      const block = Buffer.concat([...unfinished, chunk.subarray(0, end)]);
-      unfinished = [];
-      lines += countLines(block);
+      const whole = chunk.subarray(0, end);
+      lines += countLines(whole);
       if (lines > records) break;
-      yield block;
+      // Only the line that began in an earlier chunk is copied.
+      const rest = unfinished.length > 0 ? chunk.indexOf(LINE_FEED) + 1 : 0;
+      if (rest > 0) yield Buffer.concat([...unfinished, chunk.subarray(0, rest)]);
+      if (rest < end) yield whole.subarray(rest);
+      unfinished = [];
     }
     if (end < chunk.length) unfinished.push(chunk.subarray(end));
   }
   if (lines !== records || unfinished.length > 0) throw damaged(key, `it does not hold the stated ${records} records`);
 }
 
+/** Another thread unpacks the next chunk while this one is in use, and then waits, however much more there is. */
 async function* unpack(key: string, packed: Buffer): AsyncIterable<Buffer> {
-  const slices = Array.from({ length: Math.ceil(packed.length / FEED_BYTES) }, (_, index) =>
-    packed.subarray(index * FEED_BYTES, (index + 1) * FEED_BYTES),
-  );
   try {
     if (packed.length <= SMALL_BYTES) yield gunzipSync(packed);
-    else yield* Readable.from(slices).pipe(createGunzip({ chunkSize: BLOCK_BYTES }));
+    else yield* createGunzip({ chunkSize: BLOCK_BYTES }).end(packed);
   } catch (error) {
     throw damaged(key, `it cannot be unpacked (${messageOf(error)})`);
   }

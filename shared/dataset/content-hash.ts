@@ -1,19 +1,17 @@
 // A 64-bit hash of a record's JSON text that does not depend on the order of any object's keys. It reads the stored
 // bytes in one pass, several times faster than parsing them. Indexes store it, so it must never change.
 
-const [QUOTE, BACKSLASH, COMMA] = [0x22, 0x5c, 0x2c];
-const [OPEN_OBJECT, CLOSE_OBJECT, OPEN_LIST, CLOSE_LIST] = [0x7b, 0x7d, 0x5b, 0x5d];
-const [SEED_A, SEED_B] = [0x243f6a88, 0x13198a2e];
 const OBSERVED_AT = Buffer.from('"_observedAt":');
 
-const stepA = (state: number, value: number): number => {
+function stepA(state: number, value: number): number {
   const mixed = Math.imul(state ^ value, 0x9e3779b1);
   return mixed ^ (mixed >>> 15);
-};
-const stepB = (state: number, value: number): number => {
+}
+
+function stepB(state: number, value: number): number {
   const mixed = Math.imul(state ^ value, 0x85ebca6b);
   return mixed ^ (mixed >>> 13);
-};
+}
 
 /** For each enclosing object: its two running hashes, the two sums of its finished members, and its open lists. */
 const outer: number[] = [];
@@ -31,6 +29,16 @@ export function hashContent(
   into: Uint32Array,
   at: number,
 ): void {
+  // Outside the function, the bundle would turn these into variables, which the loop would read for each byte.
+  const QUOTE = 0x22;
+  const BACKSLASH = 0x5c;
+  const COMMA = 0x2c;
+  const OPEN_OBJECT = 0x7b;
+  const CLOSE_OBJECT = 0x7d;
+  const OPEN_LIST = 0x5b;
+  const CLOSE_LIST = 0x5d;
+  const SEED_A = 0x243f6a88;
+  const SEED_B = 0x13198a2e;
   let a = SEED_A;
   let b = SEED_B;
   let sumA = 0;
@@ -38,16 +46,24 @@ export function hashContent(
   let lists = 0;
   let member = start;
   let depth = 0;
-  for (let index = start; index < end; index++) {
+  // As plain integers, the bounds need no check of their type in the loop.
+  const limit = end | 0;
+  for (let index = start | 0; index < limit; index++) {
     let byte = text[index] as number;
     if (byte === QUOTE) {
-      let isEscaped = false;
       do {
-        a = stepA(a, byte);
-        b = stepB(b, byte);
-        isEscaped = !isEscaped && byte === BACKSLASH;
+        if (byte === BACKSLASH) {
+          a = stepA(a, byte);
+          b = stepB(b, byte);
+          byte = text[++index] as number;
+        }
+        // Most bytes come this way, so the two steps are written out.
+        a = Math.imul(a ^ byte, 0x9e3779b1);
+        a ^= a >>> 15;
+        b = Math.imul(b ^ byte, 0x85ebca6b);
+        b ^= b >>> 13;
         byte = text[++index] as number;
-      } while (index < end && (isEscaped || byte !== QUOTE));
+      } while (byte !== QUOTE && index < limit);
     } else if (byte === OPEN_OBJECT) {
       outer[depth++] = a;
       outer[depth++] = b;

@@ -1,5 +1,6 @@
 import { parseJson, stringifyJson } from '../core/json.ts';
 import type { ObjectStore } from '../core/ports/stores.ts';
+import { KEY_WORDS } from '../records/id-table.ts';
 import type { Lineage } from '../records/scope.ts';
 import type { IndexedFile } from './state.ts';
 import { readFile } from './stored-file.ts';
@@ -86,7 +87,16 @@ export class RowIndex {
 
   setScope(row: number, place: number): void {
     const at = row * ROW_WORDS + FLAGS;
-    this.words[at] = ((this.words[at] as number) % (1 << FLAG_BITS)) | (place << FLAG_BITS);
+    this.words[at] = ((this.words[at] as number) & ((1 << FLAG_BITS) - 1)) | (place << FLAG_BITS);
+  }
+
+  /** Gives the rows from `first` on these ids, and all of them one scope and time. */
+  fill(first: number, ids: Uint32Array, scope: number, time: number): void {
+    for (let from = 0, at = first * ROW_WORDS; from < ids.length; from += KEY_WORDS, at += ROW_WORDS) {
+      copyWords(ids, from, this.words, at, KEY_WORDS);
+      this.words[at + FLAGS] = scope << FLAG_BITS;
+      this.#doubles[(at + TIME) / 2] = time;
+    }
   }
 
   addFlag(row: number, flag: number): void {
@@ -98,7 +108,8 @@ export class RowIndex {
   pick(rows: number[]): RowIndex {
     const picked = RowIndex.empty(rows.length);
     const places: number[] = [];
-    for (const [place, row] of rows.entries()) {
+    for (let place = 0; place < rows.length; place++) {
+      const row = rows[place] as number;
       copyWords(this.words, row * ROW_WORDS, picked.words, place * ROW_WORDS, ROW_WORDS);
       const scope = this.scopeOf(row);
       places[scope] ??= picked.scopes.push(this.scopes[scope] as Lineage) - 1;

@@ -18,8 +18,13 @@ export class DamagedFiles extends StorageError {
 }
 
 /** The key holds a part of the hash, so a task that is repeated never puts other bytes under a name that is in use. */
-export async function writeFile(objects: ObjectStore, stem: string, ending: string, body: Buffer): Promise<StoredFile> {
-  const sha256 = hash('sha256', body);
+export async function writeFile(
+  objects: ObjectStore,
+  stem: string,
+  ending: string,
+  body: Buffer,
+  sha256: string = hash('sha256', body),
+): Promise<StoredFile> {
   const key = `${stem}-${sha256.slice(0, 8)}.${ending}`;
   await objects.put(key, body);
   return { key, sha256 };

@@ -3,6 +3,8 @@ import { decodeJson, encodeJson, readRequired } from '../core/ports/store-operat
 import type { ObjectStore } from '../core/ports/stores.ts';
 
 const MOST_HELD_BYTES = 32 * 1024 * 1024;
+// A run of one part has a sheet and a list of batches.
+const MOST_LENT_VALUES = 2;
 const WRITES_AT_ONCE = 16;
 
 /**
@@ -14,6 +16,7 @@ export class Workspace {
   readonly #prefix: string;
   readonly #retentionDays?: number;
   readonly #held = new Map<string, Buffer>();
+  readonly #lent = new Map<string, unknown>();
   #heldBytes = 0;
 
   constructor(objects: ObjectStore, prefix: string, retentionDays?: number) {
@@ -36,11 +39,23 @@ export class Workspace {
     return this.put(`${name}.json`, encodeJson(value));
   }
 
+  /** The same for a value that nobody changes. The latest few become text only if they have to be stored. */
+  async lendJson(name: string, value: unknown): Promise<void> {
+    this.#lent.set(name, value);
+    if (this.#lent.size <= MOST_LENT_VALUES) return;
+    const [oldest, itsValue] = this.#lent.entries().next().value as [string, unknown];
+    this.#lent.delete(oldest);
+    await this.putJson(oldest, itsValue);
+  }
+
   async getJson<Value>(name: string): Promise<Value> {
+    if (this.#lent.has(name)) return this.#lent.get(name) as Value;
     return decodeJson<Value>(this.#prefix + name, await this.get(`${name}.json`));
   }
 
   async flush(): Promise<void> {
+    for (const [name, value] of this.#lent) this.#held.set(`${name}.json`, encodeJson(value));
+    this.#lent.clear();
     const write = ([name, body]: [string, Buffer]): Promise<void> =>
       this.#objects.put(this.#prefix + name, body, this.#retentionDays);
     await pMap([...this.#held], write, { concurrency: WRITES_AT_ONCE });

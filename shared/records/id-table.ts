@@ -32,7 +32,7 @@ export class IdTable {
   }
 
   setAt(words: Uint32Array, at: number, value: number): number | undefined {
-    if (this.size >= (this.#slots.length / SLOT_WORDS) * MOST_FULL) this.#grow();
+    if (this.size >= this.#room * MOST_FULL) this.#grow();
     const replaced = this.#write(words, at, value + 1);
     if (replaced === 0) this.size++;
     return replaced === 0 ? undefined : replaced - 1;
@@ -46,6 +46,10 @@ export class IdTable {
     return this.size;
   }
 
+  get #room(): number {
+    return (this.#slots.length / SLOT_WORDS) | 0;
+  }
+
   #write(words: Uint32Array, at: number, stored: number): number {
     const slot = this.#find(words, at);
     const replaced = this.#slots[slot + KEY_WORDS] as number;
@@ -56,12 +60,14 @@ export class IdTable {
 
   #find(words: Uint32Array, at: number): number {
     const slots = this.#slots;
-    let slot = ((words[at] as number) % (slots.length / SLOT_WORDS)) * SLOT_WORDS;
+    // Without its top bit the word is a small integer, whose remainder is much quicker to find than a double's.
+    let slot = (((words[at] as number) & 0x7fffffff) % this.#room) * SLOT_WORDS;
     while (
       slots[slot + KEY_WORDS] !== 0 &&
       (slots[slot] !== words[at] || slots[slot + 1] !== words[at + 1] || slots[slot + 2] !== words[at + 2])
     ) {
-      slot = (slot + SLOT_WORDS) % slots.length;
+      slot += SLOT_WORDS;
+      if (slot === slots.length) slot = 0;
     }
     return slot;
   }

@@ -12,12 +12,12 @@ import { addParcel, Exchange, type Parcels } from '../dataset/exchange.ts';
 import { type PublishContext, sum } from '../dataset/fold/context.ts';
 import type { Piece } from '../dataset/fold/pieces.ts';
 import type { ReplacedScopes } from '../dataset/replacement.ts';
-import { copyWords, ROW_WORDS, RowIndex } from '../dataset/row-index.ts';
+import { RowIndex } from '../dataset/row-index.ts';
 import type { FoldedRun, Replacement } from '../dataset/state.ts';
 import { writeFile } from '../dataset/stored-file.ts';
 import { gainedNames } from '../dataset/stored-lines.ts';
-import { KEY_WORDS } from '../records/id-table.ts';
 import { readBatch, readIds } from '../walk/stored-batch.ts';
+import type { CheckedBatches } from './checked-batches.ts';
 import { type RunRecord, scopeOf } from './run-record.ts';
 import { type Sheet, type Survey, type SurveyedBatch, sheetName, surveyRun } from './survey.ts';
 import type { SurveyedWalk } from './surveyed-walk.ts';
@@ -30,20 +30,24 @@ export class OwnRecords {
   readonly folded: Omit<FoldedRun, 'files'>;
   readonly #context: PublishContext;
   readonly #token: string;
+  readonly #checked: CheckedBatches;
   #parts: { name: string; records: number }[] = [];
+  /** A run of one part reads it once, to index it and to write it. */
+  #onlyPart?: Buffer;
 
-  private constructor(context: PublishContext, run: RunRecord, token: string, survey: Survey) {
+  private constructor(context: PublishContext, run: RunRecord, token: string, survey: Survey, checked: CheckedBatches) {
     const gained = gainedNames(scopeOf(context.job.list), run.incremental);
     this.survey = survey;
     const { omit } = context.job.list.records;
     this.folded = { run: run.id, keep: run.keep, gained, since: run.reading?.since ?? run.startedAt, omit };
     this.#context = context;
     this.#token = token;
+    this.#checked = checked;
   }
 
-  static async gather(context: PublishContext, run: RunRecord): Promise<OwnRecords> {
+  static async gather(context: PublishContext, run: RunRecord, checked: CheckedBatches): Promise<OwnRecords> {
     const token = await context.journal.once('token', async () => context.chance.token().slice(-8));
-    const own = new OwnRecords(context, run, token, await surveyRun(context, run, token));
+    const own = new OwnRecords(context, run, token, await surveyRun(context, run, token), checked);
     await own.#cutIntoParts();
     if (run.reading?.replaces ?? (!run.incremental || isMirror(context.job.list)))
       own.folded.replacement = await own.#noteReplacement();
@@ -51,7 +55,7 @@ export class OwnRecords {
   }
 
   pieces(): Piece[] {
-    const { objects, work } = this.#context;
+    const { work } = this.#context;
     return this.#parts.map(({ name, records }, part) => ({
       kind: 'own',
       name: `Part ${part} of run ${this.folded.run}`,
@@ -61,13 +65,7 @@ export class OwnRecords {
       index: async () => this.#indexOf(await work.getJson<SurveyedBatch[]>(name), records),
       walks: async () =>
         (await work.getJson<SurveyedBatch[]>(name)).flatMap(({ walk, batch }) => Array(batch.records).fill(walk)),
-      async packed() {
-        const batches = await work.getJson<SurveyedBatch[]>(name);
-        // The part before it has left several copies of itself behind.
-        if (part > 0) reclaim(sum(batches, ({ batch }) => batch.bytes));
-        const read = ({ batch }: SurveyedBatch): Promise<Buffer> => readBatch(objects, batch);
-        return Buffer.concat(await pMap(batches, read, { concurrency: READS_AT_ONCE }));
-      },
+      packed: () => this.#packed(name, part),
     }));
   }
 
@@ -94,6 +92,7 @@ export class OwnRecords {
     itemsIn: (sheet: Sheet) => Item[],
     placeOf: (item: Item) => number,
   ): Promise<(place: number) => Promise<Item[]>> {
+    if (this.survey.sheets === 1 && count === 1) return async () => itemsIn(await this.#sheet(0));
     const exchange = new Exchange(work, `${this.#token}-${name}`, this.survey.sheets, count, sizes.fan);
     await journal.each(name, this.survey.sheets, this.#isLight, async (sheet) => {
       const parcels: Parcels = new Map();
@@ -115,14 +114,14 @@ export class OwnRecords {
     const batchesIn = await this.#deal(this.#context, 'batches', count, ({ batches }) => batches, stretchOf);
     const stretches = await journal.each('parts', count, this.#isLight, async (stretch) => {
       const groups = groupIntoParts(
-        (await batchesIn(stretch)).sort((a, b) => a.ordinal - b.ordinal),
+        (await batchesIn(stretch)).toSorted((a, b) => a.ordinal - b.ordinal),
         sizes,
       );
       const parts = groups.map((group, part) => ({
         name: `${this.#token}-part-${padded(stretch)}-${part}`,
         records: sum(group, ({ batch }) => batch.records),
       }));
-      for (const [part, { name }] of parts.entries()) await work.putJson(name, groups[part]);
+      for (const [part, { name }] of parts.entries()) await work.lendJson(name, groups[part]);
       return parts;
     });
     this.#parts = stretches.flat();
@@ -150,6 +149,19 @@ export class OwnRecords {
     return { since: this.folded.since, all, files, partitions };
   }
 
+  async #packed(name: string, part: number): Promise<Buffer> {
+    if (this.#onlyPart) return this.#onlyPart;
+    const { objects, work } = this.#context;
+    const batches = await work.getJson<SurveyedBatch[]>(name);
+    // The part before it has left several copies of itself behind.
+    if (part > 0) reclaim(sum(batches, ({ batch }) => batch.bytes));
+    const read = async ({ batch }: SurveyedBatch): Promise<Buffer> =>
+      this.#checked.take(batch.key) ?? readBatch(objects, batch);
+    const packed = Buffer.concat(await pMap(batches, read, { concurrency: READS_AT_ONCE }));
+    if (this.#parts.length === 1) this.#onlyPart = packed;
+    return packed;
+  }
+
   #sheet(sheet: number): Promise<Sheet> {
     return this.#context.work.getJson<Sheet>(sheetName(this.#token, sheet));
   }
@@ -163,12 +175,8 @@ export class OwnRecords {
     for (const [number, { scope, at, batch }] of batches.entries()) {
       const text = stringifyJson(scope);
       if (!places.has(text)) places.set(text, index.scopes.push(scope) - 1);
-      const [place, time] = [places.get(text) as number, Math.max(at, this.folded.since)];
-      for (let record = 0; record < batch.records; record++, row++) {
-        copyWords(hashes[number] as Uint32Array, record * KEY_WORDS, index.words, row * ROW_WORDS, KEY_WORDS);
-        index.setScope(row, place);
-        index.setTime(row, time);
-      }
+      index.fill(row, hashes[number] as Uint32Array, places.get(text) as number, Math.max(at, this.folded.since));
+      row += batch.records;
     }
     return index;
   }

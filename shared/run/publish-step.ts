@@ -11,12 +11,13 @@ import { Journal, type JournalEntries, type Share, Suspended } from '../dataset/
 import { readDataset } from '../dataset/state.ts';
 import { Workspace } from '../dataset/workspace.ts';
 import { eventsOfMap, MOST_EVENTS_PER_TASK } from '../machines/tasks.ts';
+import { checkedBatches } from './checked-batches.ts';
 import { HISTORY_FULL, stopFor } from './failure.ts';
 import { isHeld, type Lease, leaseKey } from './lease.ts';
 import type { BranchState, Publishing, RunState } from './payloads.ts';
 import { mendDataset, publishRun, SnapshotDue } from './publish.ts';
 import { earliestPendingBackfill, planReading } from './reading.ts';
-import type { RunRecord } from './run-record.ts';
+import { addressOf, type RunRecord } from './run-record.ts';
 import { catchUpTable, noteCatchUp, publishTable } from './table-step.ts';
 
 /** Takes publishing as far as one invocation can: to its end, or to tasks that it hands out to branches. */
@@ -117,8 +118,10 @@ async function goOn(
   const context = { objects, ledger, clock, chance, job, run: run.id, sizes, journal, work };
   try {
     if (publishing.catchUp) return await catchUpTable(context, runtime);
-    const stop = await (publishing.isMending ? mendDataset : publishRun)(context, { claim, run, acceptShrink });
-    return stop || publishing.isMending || !job.table ? stop : await publishTable(context, runtime, claim);
+    const publisher = { claim, run, acceptShrink };
+    if (publishing.isMending) return await mendDataset(context, publisher);
+    const stop = await publishRun(context, publisher, checkedBatches(runtime, addressOf(run, run.stages - 1)));
+    return stop || !job.table ? stop : await publishTable(context, runtime, claim);
   } catch (error) {
     if (error instanceof Suspended) return error;
     if (publishing.catchUp && !share) return { reason: 'storage-failed', message: messageOf(error) };

@@ -9,6 +9,7 @@ import { adopt, type Mended, mend, missingFiles, needsMending } from '../dataset
 import { Suspended } from '../dataset/journal.ts';
 import { readStoredDataset } from '../dataset/state.ts';
 import { DamagedFiles } from '../dataset/stored-file.ts';
+import type { CheckedBatches } from './checked-batches.ts';
 import { commitRun } from './commit.ts';
 import { OWNER_GONE } from './failure.ts';
 import { foldRun, guardParents } from './fold-run.ts';
@@ -44,8 +45,12 @@ type Attempt =
   | { isLast?: false; damaged?: string[]; abandoned?: string[]; hasMended?: boolean; tag?: string };
 
 /** Folds a run whose walks are all finished into the dataset. Returns what held it back, if anything did. */
-export async function publishRun(context: PublishContext, publisher: Publisher): Promise<Stop | undefined> {
-  const own = await OwnRecords.gather(context, publisher.run);
+export async function publishRun(
+  context: PublishContext,
+  publisher: Publisher,
+  checked: CheckedBatches,
+): Promise<Stop | undefined> {
+  const own = await OwnRecords.gather(context, publisher.run, checked);
   const stop = publisher.acceptShrink ? undefined : await guardParents(context, own);
   return stop ?? attemptUntilDone(context, publisher, own);
 }

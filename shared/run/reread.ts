@@ -8,6 +8,7 @@ import { type ListAddress, StepLog } from '../walk/step-log.ts';
 import { readBatch, readJoinedHashes, unlessDamaged } from '../walk/stored-batch.ts';
 import { Walks } from '../walk/walks.ts';
 import { withWarnings } from '../walk/warnings.ts';
+import { checkedBatches } from './checked-batches.ts';
 
 // Finds the walks that have lost a batch, and has them read again. One page alone will not do: the list has moved on.
 
@@ -32,8 +33,10 @@ export async function findDamage(
 ): Promise<{ damaged: DamagedWalk[]; checked?: string }> {
   const { objects, ledger, clock } = runtime;
   const damaged = new Map<string, DamagedWalk>();
+  const sound = checkedBatches(runtime, address);
   const check = async ({ sort, batch }: { sort: string; batch: Batch }): Promise<void> => {
-    if (await unlessDamaged(Promise.all([readBatch(objects, batch), readJoinedHashes(objects, batch)]))) return;
+    const read = await unlessDamaged(Promise.all([readBatch(objects, batch), readJoinedHashes(objects, batch)]));
+    if (read) return sound.keep(batch.key, read[0]);
     const id = sort.slice(0, sort.indexOf('/'));
     const slot = (await new Walks(ledger, address).get(id))?.after as string;
     const last = await new StepLog(runtime, address, id).readRequired(slot);

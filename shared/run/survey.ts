@@ -69,7 +69,7 @@ export function surveyRun(context: PublishContext, run: RunRecord, token: string
     for (; place.stage < run.stages; sheets++) {
       const summary = await journal.once(`${sheets}`, async () => {
         const { sheet, ...rest } = await readSheet(context, run, place);
-        await context.work.putJson(sheetName(token, sheets), sheet);
+        await context.work.lendJson(sheetName(token, sheets), sheet);
         rest.totals.goneParents.splice(MOST_LISTED - totals.goneParents.length);
         return rest;
       });

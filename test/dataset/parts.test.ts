@@ -1,7 +1,11 @@
+import { finished } from 'node:stream/promises';
+import { createGunzip, gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { memoryStores } from '../../shared/adapters/memory/memory-stores.ts';
 import { canonicalJson, stringifyJson } from '../../shared/core/json.ts';
+import { reclaim } from '../../shared/core/reclaim.ts';
+import { unpackBlocks } from '../../shared/dataset/blocks.ts';
 import { hashContent } from '../../shared/dataset/content-hash.ts';
 import { Exchange } from '../../shared/dataset/exchange.ts';
 import { Journal } from '../../shared/dataset/journal.ts';
@@ -47,6 +51,36 @@ describe("a content's hash", () => {
     expect(hashOf({ a: {}, _observedAt: 'now' }, true)).toBe(hashOf({ a: {} }));
     expect(hashOf({ a: { _observedAt: 'now' } }, true)).not.toBe(hashOf({ a: {} }));
   });
+});
+
+test('a workspace stores lent values only when it is flushed, and loses none', async () => {
+  const { objects } = memoryStores();
+  const [work, later] = [new Workspace(objects, 'work/'), new Workspace(objects, 'work/')];
+  const values = numbers(0, 5).map((number) => ({ number }));
+  const readAll = (from) => Promise.all(values.map(({ number }) => from.getJson(`${number}`)));
+  for (const value of values) await work.lendJson(`${value.number}`, value);
+  expect(await readAll(work)).toEqual(values);
+  expect(await objects.names('work/')).toEqual([]);
+  await work.flush();
+  expect(await readAll(later)).toEqual(values);
+});
+
+test('a file is unpacked only a little ahead of its reader, however much it holds', async () => {
+  const lines = Buffer.from(`${'1'.repeat(1023)}\n`.repeat(1024));
+  const packed = Buffer.concat(Array(256).fill(gzipSync(lines)));
+  const before = process.memoryUsage().arrayBuffers;
+  const blocks = unpackBlocks('key', packed, 256 * 1024)[Symbol.asyncIterator]();
+  await blocks.next();
+  // As long as it takes to unpack all of it, in the same pool of threads.
+  await finished(
+    createGunzip({ chunkSize: 1 << 20 })
+      .end(packed)
+      .resume(),
+  );
+  reclaim(Number.POSITIVE_INFINITY);
+  reclaim(Number.POSITIVE_INFINITY);
+  expect(process.memoryUsage().arrayBuffers - before).toBeLessThan(16 << 20);
+  await blocks.return();
 });
 
 describe('an exchange', () => {

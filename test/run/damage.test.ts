@@ -90,9 +90,19 @@ test('a batch that is damaged once publishing has begun is not published, and th
   const project = await projectFor((request) => byCursor(request, 20));
   project.overrides.observe = ({ type, run }) =>
     type === 'publishing' && DAMAGE.emptied(fileOf(project, { run }, 'pages'));
+  // Too little room to keep the batches from their check.
+  project.overrides.sizes = { fileBytes: 1 };
   expect(await project.run()).toMatchObject({ reason: 'storage-failed', resumable: false, files: [] });
   project.overrides = {};
   expect(project.ids(await project.run())).toEqual(numbers(0, 20));
+});
+
+test('a small run is published from the bytes that passed the check, whatever happens to its batches then', async () => {
+  const project = await projectFor((request) => byCursor(request, 20));
+  project.overrides.observe = ({ type, run }) =>
+    type === 'publishing' && DAMAGE.emptied(fileOf(project, { run }, 'pages'));
+  expect(project.ids(await project.run())).toEqual(numbers(0, 20));
+  expect(project.requests).toHaveLength(2);
 });
 
 test('a part that was damaged before a resume is written again', async () => {

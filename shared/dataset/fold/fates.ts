@@ -74,6 +74,7 @@ export function decideFates(words: Uint32Array, rules: ShardRules): ShardFates {
   const shard = new Shard(words, rules);
   for (let last = 0; last < count; last++) {
     if (!isLast[last]) continue;
+    if (earlier[last] === -1 && shard.addIfNew(last)) continue;
     const rows: number[] = [];
     for (let row = last; row !== -1; row = earlier[row] as number) rows.push(row);
     shard.decide(rows);
@@ -96,6 +97,15 @@ class Shard {
     this.#rules = rules;
     this.#fates = new Uint8Array(words.length / SHARD_WORDS).fill(DROP);
     this.#changes = new Uint32Array(this.#fates.length * CHANGE_WORDS);
+  }
+
+  /** The quick way for an id with one row, which is nearly every id of a first run. False if `decide` is needed. */
+  addIfNew(row: number): boolean {
+    if (this.#kind(row) !== 'own' || this.#has(row, DELETED | REPLACED)) return false;
+    this.#fates[row] = KEEP;
+    this.#counts.distinct++;
+    this.#count(undefined, row, false);
+    return true;
   }
 
   /** Takes all rows of one id. Of two that were observed at one instant, the one that was folded later is the later. */
@@ -123,7 +133,7 @@ class Shard {
       if (fate === usualFate(this.#kind(row))) continue;
       const piece = this.#word(row, PIECE);
       if (!fates.has(piece)) fates.set(piece, []);
-      fates.get(piece)?.push(this.#word(row, PLACE) * 2 ** FATE_BITS + fate);
+      fates.get(piece)?.push((this.#word(row, PLACE) << FATE_BITS) | fate);
     }
     return { counts: this.#counts, fates, changes: this.#changes.subarray(0, this.#changeWords) };
   }
@@ -170,7 +180,8 @@ class Shard {
       this.#fates[known] = (this.#fates[known] as number) | REMOVED;
       this.#counts.vanished += Number(!isDeleted);
     }
-    const [row, at] = [known * SHARD_WORDS, this.#changeWords];
+    const row = known * SHARD_WORDS;
+    const at = this.#changeWords;
     copyWords(this.#words, row, this.#changes, at, KEY_WORDS);
     this.#changes[at + EXISTED] = Number(before !== undefined);
     copyWords(this.#words, row + CONTENT, this.#changes, at + EARLIER_CONTENT, CHANGE_WORDS - EARLIER_CONTENT);

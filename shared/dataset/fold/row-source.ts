@@ -64,7 +64,7 @@ export class RowSource {
 
   async byShard(number: number, shards: number): Promise<Parcels> {
     const { index, rows, replacedBefore } = await this.#select(number);
-    const shardOf = (row: number): number => (index.words[row * ROW_WORDS + 1] as number) % shards;
+    const shardOf = (row: number): number => (shards === 1 ? 0 : (index.words[row * ROW_WORDS + 1] as number) % shards);
     const starts = new Uint32Array(shards + 1);
     for (const row of rows) (starts[shardOf(row) + 1] as number) += SHARD_WORDS;
     for (let shard = 0; shard < shards; shard++) (starts[shard + 1] as number) += starts[shard] as number;

@@ -42,7 +42,12 @@ export async function writePiece(
   held: HeldFiles,
 ): Promise<WrittenPiece> {
   const fates = new Uint8Array(piece.records).fill(usualFate(piece.kind));
-  for (const word of unusual) fates[word >>> FATE_BITS] = word % 2 ** FATE_BITS;
+  const occurring = new Set([usualFate(piece.kind)]);
+  for (const word of unusual) {
+    const fate = word & ((1 << FATE_BITS) - 1);
+    fates[word >>> FATE_BITS] = fate;
+    occurring.add(fate);
+  }
   const reshape = reshaperFor(piece.shape, job.list.records);
   const packed = once(() => piece.packed());
   async function* linesAt(rows: number[]): AsyncIterable<Buffer> {
@@ -55,15 +60,17 @@ export async function writePiece(
   }
   const rowsWith = (mask: number, value: number): number[] => {
     const rows: number[] = [];
+    if (![...occurring].some((fate) => (fate & mask) === value)) return rows;
     for (let row = 0; row < fates.length; row++) if (((fates[row] as number) & mask) === value) rows.push(row);
     return rows;
   };
   const pack = async (rows: number[]): Promise<Buffer> =>
     (rows.length === piece.records && !reshape && joinMembers(await packed())) || packBlocks(linesAt(rows));
-  const write = async (name: string, rows: number[], reusable?: HeldFiles): Promise<IndexedFile | undefined> =>
-    rows.length === 0
-      ? undefined
-      : writeIndexed(objects, name, await pack(rows), index.pick(rows), piece.shape.gained, reusable);
+  const write = async (name: string, rows: number[], reusable?: HeldFiles): Promise<IndexedFile | undefined> => {
+    if (rows.length === 0) return undefined;
+    const picked = rows.length === piece.records ? index : index.pick(rows);
+    return writeIndexed(objects, name, await pack(rows), picked, piece.shape.gained, reusable);
+  };
   const writePart = async (part: number, rows: number[]): Promise<DatasetFile | undefined> => {
     if (rows.length === 0) return undefined;
     // Gzip members can be joined as they are, so a part without repeats is its batches, never packed again.
@@ -73,12 +80,16 @@ export async function writePiece(
   };
 
   const name = padded(number);
+  const [kept, part] = await both(
+    write(`${stem}-${name}`, rowsWith(DESTINATION, KEEP), held),
+    piece.kind === 'own' ? writePart(piece.part, rowsWith(REPEAT, 0)) : undefined,
+  );
   return {
-    kept: await write(`${stem}-${name}`, rowsWith(DESTINATION, KEEP), held),
+    kept,
     moved: await write(`${stem}-${name}-moved`, rowsWith(DESTINATION, MOVE)),
     remembered: await write(`${stem}-${name}-remembered`, rowsWith(DESTINATION, REMEMBER)),
     removed: await write(objectKeys.changes(job.name, run, `${token}-removed-${name}`), rowsWith(REMOVED, REMOVED)),
-    part: piece.kind === 'own' ? await writePart(piece.part, rowsWith(REPEAT, 0)) : undefined,
+    part,
   };
 }
 
@@ -91,16 +102,18 @@ export async function writeIndexed(
   reusable?: HeldFiles,
 ): Promise<IndexedFile> {
   // A list that is read whole often gives the same file again. Only its index, which has the times, is then new.
-  const twin = reusable?.get(hash('sha256', body));
+  const sha256 = hash('sha256', body);
+  const twin = reusable?.get(sha256);
   const isStored = twin && `${twin.gained}` === `${gained}` && (await objects.get(twin.key))?.body.equals(body);
-  const { key, sha256 } = isStored ? twin : await writeFile(objects, stem, 'jsonl.gz', body);
-  return {
-    key,
-    records: index.rows,
-    sha256,
-    bytes: body.length,
-    index: await writeFile(objects, stem, 'index', index.encode()),
-    gained,
-    newest: index.newest,
-  };
+  const [{ key }, indexFile] = await both(
+    isStored ? twin : writeFile(objects, stem, 'jsonl.gz', body, sha256),
+    writeFile(objects, stem, 'index', index.encode()),
+  );
+  return { key, records: index.rows, sha256, bytes: body.length, index: indexFile, gained, newest: index.newest };
+}
+
+/** Waits for both even if one fails, so that no write outlives its task. */
+async function both<First, Second>(first: First, second: Second): Promise<[Awaited<First>, Awaited<Second>]> {
+  await Promise.allSettled([first, second]);
+  return [await first, await second];
 }
