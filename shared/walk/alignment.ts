@@ -85,7 +85,7 @@ async function joinIn(lookups: Lookups, content: PageContent): Promise<Alignment
   return { kind: 'page', known: at + 1, isJoined: true, isVolatile: isVolatile || changed };
 }
 
-/** Known rows may lie before the edge, so those are passed once. Otherwise each step back goes twice as far. */
+/** Looks for the edge: forward while replies hold only known rows, as after inserts, or else back, twice as far each time. */
 async function searchOn(lookups: Lookups, { content, next }: Received): Promise<Alignment> {
   const { context, position, seen } = lookups;
   const { pass } = position;

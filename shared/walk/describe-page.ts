@@ -134,7 +134,7 @@ async function newRows(
 
 function sizesWith({ sizes: before, probes }: Pass, size: number, hasNewIds: boolean, asked?: number): PageSizes {
   const { longest = 0, shortestFollowed } = before ?? {};
-  // What looked like the end had no new rows, however long it was.
+  // A seeming end counts as an empty page even if it held known rows, or new rows beyond it would not show that some are hidden.
   const last = probes ? 0 : before?.last;
   // A page that had all the rows that were asked for was not short, however few they were.
   const isTelling = hasNewIds && last !== undefined && last < (before?.asked ?? Number.POSITIVE_INFINITY);

@@ -10,7 +10,7 @@ import { restart, stop, type Verdict } from '../verdict.ts';
 import type { WarningCode } from '../warnings.ts';
 import { isAtUsualCap } from './cap-rules.ts';
 import { signalsHeld } from './end-signal.ts';
-import { misaligned, watchesForRepeats } from './seam-rules.ts';
+import { mayHaveGrown, misaligned, watchesForRepeats } from './seam-rules.ts';
 
 // What can still speak against an end signal.
 
@@ -79,7 +79,7 @@ function moreFollows(sign: string | undefined, remedy: string): Verdict | undefi
 /** A server that hides rows after paging sends short pages in mid-list, and so may send empty ones. */
 export function lookBeyond(facts: WithReply): Verdict | undefined {
   const { page, position } = facts;
-  const { probes = 0, sizes, footing, joined, hasBlindSeams, total } = position.pass;
+  const { probes = 0, sizes, footing, joined, hasBlindSeams } = position.pass;
   const { pagination } = facts.list;
   const hasHoles =
     paginatorFor(pagination).hidesRows?.(pagination) ||
@@ -87,10 +87,10 @@ export function lookBeyond(facts: WithReply): Verdict | undefined {
   // Where an empty page was due, known rows mean that the offset has fallen behind by the rows that were hidden.
   const lags =
     facts.list.end.includes('empty-page') && page?.role === 'confirmation' && page.size > 0 && !hasBlindSeams;
-  // More known rows than the overlap: the server clamps its offsets, or inserts have pushed them here. One request tells.
-  const mayBePushed = !total && page?.role === 'confirmation' && footing.overlap > 0 && page.size > footing.overlap;
-  if (!(hasHoles || (lags && joined) || mayBePushed) || page?.beyond === undefined || probes >= PAGES_BEYOND)
-    return undefined;
+  // Rows within the overlap were asked for. Walks that have no overlap look back instead, in `checkSeam`.
+  const exceedsOverlap = footing.overlap > 0 && (page?.size ?? 0) > footing.overlap;
+  const isInDoubt = hasHoles || (lags && joined) || (exceedsOverlap && mayHaveGrown(facts));
+  if (!isInDoubt || page?.beyond === undefined || probes >= PAGES_BEYOND) return undefined;
   // A scroll moves on under the same id. Any other cursor that was used would only give its page again.
   if (page.nextWasUsed && !isStateful(facts.list)) return undefined;
   if (signalsHeld({ ...facts, page }).some(isCondition) || page.nextCheck?.refusal) return undefined;

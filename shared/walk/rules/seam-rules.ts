@@ -15,7 +15,7 @@ import { endsByStatus } from './reply-rules.ts';
 // Rows that can be lost where one page ends and the next begins: by sliding under a position, or in a tie.
 
 const MOST_SETBACKS = 20;
-// A list that moves seldom sends a walk back so often without a new row.
+// Going back so often without a new row means that the pages are unordered: a list that only moves seldom does that.
 const SETBACKS_IN_ORDER = 3;
 export const MOVED: Verdict = { kind: 'careful-pass', warning: 'list-moved', usesPage: false };
 
@@ -57,6 +57,14 @@ export function movedAtEnd(facts: WithPage): Verdict | undefined {
   return size > 0 && !isOldPage ? listMoved(facts) : undefined;
 }
 
+/**
+ * Known rows past the end, and no total. Either the server repeats a page there, or inserts have pushed those rows on,
+ * and to end here would lose the unread rows after them. One more request tells which.
+ */
+export function mayHaveGrown({ position, page }: WithReply): boolean {
+  return !position.pass.total && page?.role === 'confirmation' && page.size > 0;
+}
+
 /** A list that has grown by a page gives a page twice, and so does a server that ignores the position. */
 export function mayHaveShifted({ position: { cursor, pass } }: WithPage): Verdict | undefined {
   const { joined, rows, footing, confirming } = pass;
@@ -65,7 +73,7 @@ export function mayHaveShifted({ position: { cursor, pass } }: WithPage): Verdic
   return { kind: 'next', ...placed(pass, joined, { doubt, footing: footingOf(joined) }), usesPage: false };
 }
 
-/** Only a shift changes the page before it too. */
+/** A page came twice, and the one before it was read again. If that has changed too, the list has shifted and is not looping. */
 export function secondLook(facts: WithReply): Verdict | undefined {
   const { position, page } = facts;
   const { pass, careful, unordered } = position;
@@ -158,11 +166,9 @@ function checkSeam(
   ends: boolean,
 ): Verdict | undefined {
   const { position, page, alignment, isStale } = facts;
-  const { hasBlindSeams, joined, total } = position.pass;
+  const { hasBlindSeams, joined } = position.pass;
   const isJoined = alignment?.kind === 'page' && alignment.isJoined;
-  // Past the end, a server may give a page again. So does a list that has grown by a page, which a total would show.
-  const mayHaveGrown = joined && !total && page?.role === 'confirmation' && page.size > 0;
-  const isInDoubt = position.careful || isStale || mayHaveGrown;
+  const isInDoubt = position.careful || isStale || (joined && mayHaveGrown(facts));
   if (!hasBlindSeams || position.cursor === undefined || isJoined || !isInDoubt) return undefined;
   // A walk of format 1 kept no edge to look for.
   if (!joined) return MOVED;
@@ -181,13 +187,13 @@ function checkSeam(
   };
 }
 
-/** Undefined where the page after the seam was the last. */
+/** Goes on after a look back that found no row lost. Undefined where the page after the seam was the last. */
 export function pastSeam({ list, position, page, isStale }: WithPage): Verdict | undefined {
   const { pass, at, revision } = position;
   const { onward, ends } = pass.check as SeamCheck;
   if (ends) return undefined;
   const { cursor, footing, confirming } = onward;
-  // The cursor was issued before the look back. If that came after a pause, the cursor may have died in it.
+  // The cursor is older than the look back. Taken for fresh after a pause, a dead one's empty page would end the walk.
   const heldSince = isStale && paginatorFor(list.pagination).position === 'issued' ? { at, revision } : undefined;
   return { kind: 'next', cursor, pass: { footing, confirming, heldSince }, hasSlid: page.records.length > 0 };
 }
