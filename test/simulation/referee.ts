@@ -9,6 +9,7 @@ import type { RunOutput } from '../../shared/run/payloads.ts';
 import type { Step } from '../../shared/walk/position.ts';
 import type { Context } from './context.ts';
 import { SECRET_FORMS } from './server.ts';
+import { RuleKeeper } from './violations.ts';
 import { SECRET } from './world.ts';
 
 export type Rule =
@@ -24,16 +25,10 @@ export type Rule =
   | 'the next runs complete without help'
   | 'no fault in the program';
 
-export interface Violation {
-  rule: Rule;
-  detail: string;
-}
-
 const TELLTALES = [...SECRET_FORMS, new URLSearchParams({ '': SECRET }).toString().slice(1), SECRET.slice(-5)];
 
 /** Sees every write as it lands, and holds it against the invariants and the server's true contents. */
-export class Referee {
-  readonly violations: Violation[] = [];
+export class Referee extends RuleKeeper<Rule> {
   readonly #context: Context;
   readonly #objects = new Map<string, Buffer>();
   readonly #manifests = new Map<string, Manifest>();
@@ -47,13 +42,8 @@ export class Referee {
   #dataset?: DatasetState;
 
   constructor(context: Context) {
+    super(context);
     this.#context = context;
-  }
-
-  require(holds: unknown, rule: Rule, detail: string): void {
-    if (holds) return;
-    this.violations.push({ rule, detail });
-    this.#context.trace?.(`VIOLATION of "${rule}": ${detail}`);
   }
 
   shown(where: string, value: unknown): void {

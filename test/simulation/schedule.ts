@@ -5,8 +5,9 @@ import { CALM, type Context } from './context.ts';
 import { Dice } from './dice.ts';
 import { Moving } from './moving/moving.ts';
 import { movingWorldOf } from './moving/seeds.ts';
-import { Referee, type Violation } from './referee.ts';
+import { Referee } from './referee.ts';
 import { Timeline } from './timeline.ts';
+import type { Violation } from './violations.ts';
 import { BACKFILL, BEGINNING, generateWorld, hasWindows, ONE_WALK, withRanges } from './world.ts';
 
 // A run that is stuck is resumed three times, and the run after that is new.

@@ -4,29 +4,19 @@ import type { DatasetState } from '../../../shared/dataset/state.ts';
 import type { Step } from '../../../shared/walk/position.ts';
 import type { Context } from '../context.ts';
 import type { Rule as CommonRule } from '../referee.ts';
+import { RuleKeeper } from '../violations.ts';
 import { type JobWorld, SIGNATURE } from './server.ts';
 
 type Rule = CommonRule | "two jobs' rows are never mixed" | 'a calm run removes its jobs';
 
-export interface Violation {
-  rule: Rule;
-  detail: string;
-}
-
 /** Holds every version of the dataset against the jobs that its rows came from. */
-export class JobReferee {
-  readonly violations: Violation[] = [];
+export class JobReferee extends RuleKeeper<Rule> {
   readonly #context: Context<JobWorld>;
   readonly #objects = new Map<string, Buffer>();
 
   constructor(context: Context<JobWorld>) {
+    super(context);
     this.#context = context;
-  }
-
-  require(holds: unknown, rule: Rule, detail: string): void {
-    if (holds) return;
-    this.violations.push({ rule, detail });
-    this.#context.trace?.(`VIOLATION of "${rule}": ${detail}`);
   }
 
   shown(where: string, value: unknown): void {

@@ -5,8 +5,9 @@ import { CALM, type Context } from '../context.ts';
 import { Dice } from '../dice.ts';
 import { execute, type Options } from '../schedule.ts';
 import { Timeline } from '../timeline.ts';
+import type { Violation } from '../violations.ts';
 import { BEGINNING } from '../world.ts';
-import { JobReferee, type Violation } from './referee.ts';
+import { JobReferee } from './referee.ts';
 import { generateJobWorld, JobServer, type JobWorld, sourceOf } from './server.ts';
 
 const MOST_CALM_RUNS = 5;

@@ -7,6 +7,7 @@ import { hashRules } from '../../../shared/dataset/rules.ts';
 import type { DatasetState, FoldRecord } from '../../../shared/dataset/state.ts';
 import type { Lease } from '../../../shared/run/lease.ts';
 import type { RunRecord } from '../../../shared/run/run-record.ts';
+import { RuleKeeper } from '../violations.ts';
 import type { Witness } from '../worker.ts';
 import type { Claims, Hole, Model, Rule as ModelRule, Sighting } from './model.ts';
 import type { Server } from './server.ts';
@@ -25,11 +26,6 @@ export type Rule =
   | 'only published runs are in the dataset'
   | 'the next runs complete without help'
   | 'no fault in the program';
-
-export interface Violation {
-  rule: Rule;
-  detail: string;
-}
 
 export interface StoredRecord {
   name: string;
@@ -56,8 +52,7 @@ export function statesIn(lines: string[]): Map<string, State> {
 }
 
 /** Holds every version of the dataset against the model, at the moment when it is written. */
-export class Referee implements Witness {
-  readonly violations: Violation[] = [];
+export class Referee extends RuleKeeper<Rule> implements Witness {
   /** Those that the present dataset.json descends from, oldest first. */
   versions: Version[] = [];
   /** Until something has harmed the files or the source file, a repair means that the program deleted what it needed. */
@@ -74,15 +69,10 @@ export class Referee implements Witness {
   readonly #server: Server;
 
   constructor(night: Night, model: Model, server: Server) {
+    super(night);
     this.#night = night;
     this.#model = model;
     this.#server = server;
-  }
-
-  require(holds: unknown, rule: string, detail: string): void {
-    if (holds) return;
-    this.violations.push({ rule: rule as Rule, detail });
-    this.#night.trace?.(`VIOLATION of "${rule}": ${detail}`);
   }
 
   objectWritten(key: string, body: Buffer): void {

@@ -8,13 +8,14 @@ import { CALM } from '../context.ts';
 import { Dice } from '../dice.ts';
 import { execute, type Options } from '../schedule.ts';
 import { Timeline } from '../timeline.ts';
+import type { Violation } from '../violations.ts';
 import { BEGINNING } from '../world.ts';
 import { audit } from './audit.ts';
 import { Disk } from './disk.ts';
 import { runInFormat1 } from './format-1.ts';
 import { Mishaps } from './mishaps.ts';
 import { Model } from './model.ts';
-import { Referee, type Violation } from './referee.ts';
+import { Referee } from './referee.ts';
 import { Server } from './server.ts';
 import { Truth } from './truth.ts';
 import {
