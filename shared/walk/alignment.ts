@@ -63,7 +63,7 @@ async function alignUnordered(lookups: Lookups, { content }: Received): Promise<
 }
 
 async function joinIn(lookups: Lookups, content: PageContent): Promise<Alignment | undefined> {
-  const { joined, check, search, footing, isVolatile, hasBlindSeams, setbacks = 0 } = lookups.position.pass;
+  const { joined, check, search, footing, isVolatile, hasBlindSeams, setbacks = 0, retreats } = lookups.position.pass;
   if (!joined) return undefined;
   const expected = check ? joined.size - 1 : footing.overlap - 1;
   const found = findEdge(joined.edge, content, expected);
@@ -72,12 +72,13 @@ async function joinIn(lookups: Lookups, content: PageContent): Promise<Alignment
   const isInPlace = at === expected;
   // Once the search has gone forward, the place where the edge is expected is no longer the one where it was read.
   const hasStayed = isInPlace && !search?.rowsForward;
-  // Changed rows in their old place were edited there, or differ at every request. Once rows have slid, they may also
-  // have been moved away and back, so offsets that overlap look for an earlier edge.
-  const isUnmoved = hasBlindSeams ? (hasStayed && at > 0) || setbacks >= 2 : hasStayed && at > 0 && setbacks === 0;
+  // Two changed rows in their old place were edited there, or differ at every request. But an edge that the walk has
+  // retreated to is old: edits may have moved it past unread rows, and deletions brought it back to the same offset.
+  const isPairInPlace = hasStayed && at > 0;
+  const isUnmoved = hasBlindSeams ? isPairInPlace || setbacks >= 2 : isPairInPlace && !retreats;
   if (changed && !isVolatile && !isUnmoved) {
     // One row cannot tell an edit that moved it here from one that left it alone. The row before it can.
-    const canWiden = hasStayed && !check && !startsList(lookups) && footing.pageSize > 1;
+    const canWiden = hasStayed && at === 0 && !check && !startsList(lookups) && footing.pageSize > 1;
     return canWiden ? reachingBack(lookups, 1, { hasSlid: false }) : undefined;
   }
   const earlier = isInPlace && !check ? [] : content.ids.slice(0, Math.max(0, at + 1 - joined.edge.ids.length));

@@ -41,6 +41,7 @@ function onReply(facts: WithReply): Verdict {
     replies.denied(facts) ??
     replies.throttled(facts) ??
     replies.pending(facts) ??
+    (ends.isScrollClosed(facts) ? (ends.closedOnce(facts) ?? atEnd({ ...facts, page: undefined })) : undefined) ??
     replies.expired(facts) ??
     replies.gone(facts) ??
     replies.failed(facts) ??

@@ -1,8 +1,9 @@
-import { windowOf } from '../config/job.ts';
+import { hasUniqueIds, windowOf } from '../config/job.ts';
 import { usesUpperBound } from '../config/placeholders.ts';
 import { PageFault } from '../core/errors.ts';
 import { isSuccess, NO_CONTENT } from '../core/statuses.ts';
 import { halve } from '../core/time/windows.ts';
+import { fullSize } from '../pagination/paginator.ts';
 import { type Ties, tiesIn } from '../pagination/ties.ts';
 import type { Reply } from '../readers/reader.ts';
 import { fingerprintOf } from '../records/identity.ts';
@@ -19,7 +20,7 @@ import { marksOf, type PageContent, readPage, sizeOf } from './page.ts';
 import { batchesOf } from './position.ts';
 import { readFile } from './read-file.ts';
 import { needsDistinctIds } from './record-checks.ts';
-import { isAtUsualCap, isNearCappedTotal } from './rules/cap-rules.ts';
+import { isNearCappedTotal, mayBeAtCap } from './rules/cap-rules.ts';
 
 // Looks up what the stop rules need to know about a reply. It judges nothing.
 
@@ -76,13 +77,10 @@ async function repeatOf(
   if (ids.length === 0) return {};
   const plain = fingerprintOf(ids);
   const isLookingBack = pass.check || pass.search;
-  // Taken for rows that slid, the sign of a cap would be thrown away.
-  const isFirst = plain === pass.firstFingerprint || ids[0] === pass.firstId;
-  const mayWrap = pass.pages > 1 && !pass.joined && !ties?.any && isNearCappedTotal({ list, position });
-  const isFirstAtCap =
-    (pass.pages > 1 && isFirst && isAtUsualCap({ list, position })) ||
-    (mayWrap && (await wentBackToStart(lookups, content)));
-  if (isFirstAtCap && !isLookingBack && !pass.isBehind) return { fingerprint: pass.firstFingerprint, repeatsPage: 1 };
+  const isPlainlyFirst = plain === pass.firstFingerprint || ids[0] === pass.firstId;
+  // Were this left to `align`, it would pass for rows that slid, and `firstPageAtCap` would never see it.
+  if (!isLookingBack && (await wrapsAtCap(lookups, content, ties, isPlainlyFirst)))
+    return { fingerprint: pass.firstFingerprint, repeatsPage: 1 };
   // After a rewind, pages rightly have the ids of earlier ones, so only those since then are compared.
   const fingerprint = pass.rewinds ? fingerprintOf([...ids, `${pass.rewinds}`]) : plain;
   const mayHaveSlid = pass.joined && (isStale || (total !== undefined && total !== pass.total?.last));
@@ -95,9 +93,27 @@ export function canSplit({ list, scope }: WalkContext): boolean | undefined {
   return window && scope.window && usesUpperBound(list) ? halve(window, scope.window) !== undefined : undefined;
 }
 
-/** A true cursor gives no known rows in bulk, unless it has wrapped round to a first page that has since gained a few. */
-async function wentBackToStart({ seen }: Lookups, { ids }: PageContent): Promise<boolean> {
+/** Whether the server has answered with its first page where it may cap the list. That page may have changed since. */
+async function wrapsAtCap(
+  lookups: Lookups,
+  content: PageContent,
+  ties: Ties | undefined,
+  isPlainlyFirst: boolean,
+): Promise<boolean> {
+  const { context, position } = lookups;
+  const { list } = context;
+  const { pages, isBehind, confirming, total } = position.pass;
+  if (pages <= 1 || isBehind || !mayBeAtCap({ list, position })) return false;
+  if (isPlainlyFirst) return true;
+  // Known ids rightly recur in a tie, where ids are not unique, and where a new total shows that rows were pushed on.
+  if (ties?.any || !hasUniqueIds(list) || (total && content.total && content.total !== total.last)) return false;
+  // The look-up reads the whole pass, which a long list should not pay for at each round count that it passes.
+  return (confirming || isNearCappedTotal({ list, position })) && holdsEarlierPage(lookups, content);
+}
+
+/** Over half a page of rows from before the last page. A server that clamps its position sends the last row with them. */
+async function holdsEarlierPage({ seen, position: { pass } }: Lookups, { ids }: PageContent): Promise<boolean> {
+  if (!pass.sizes || (pass.joined && ids.includes(pass.joined.edge.ids[0] as string))) return false;
   const [known, onLastPage] = [await seen.inPass(ids), await seen.onLastPage(ids)];
-  const older = known.filter((isKnown, index) => isKnown && !onLastPage[index]).length;
-  return older > ids.length / 2 && known.includes(false);
+  return known.filter((isKnown, index) => isKnown && !onLastPage[index]).length > fullSize(pass.sizes) / 2;
 }

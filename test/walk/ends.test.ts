@@ -119,6 +119,74 @@ describe('at a usual cap', () => {
     expect(hasPaused).toBe(true);
   });
 
+  // A cursor of letters is not taken for a count.
+  const lettersFor = (place) => `k${'x'.repeat(place / 100)}`;
+  const placeOf = ({ page, offset, after = 'k' }) => Number(offset ?? (page ? page - 1 : after.length - 1) * 100);
+
+  describe.each([BY_PAGE, BY_OFFSET, BY_CURSOR.pagination])('by $type', (pagination) => {
+    test.each([
+      ['lost', items(1, 101)],
+      ['gained', items(-1, 99)],
+    ])('page one again is truncated although it has %s a row', async (_, again) => {
+      const project = await projectFor(
+        ({ query }) => {
+          const from = placeOf(query);
+          return {
+            data: from < 1000 ? list.slice(from, from + 100) : again,
+            total: 1000,
+            next: lettersFor(from + 100),
+          };
+        },
+        { ...TOTAL, pagination },
+      );
+      expect(await project.run()).toMatchObject({
+        reason: 'truncated',
+        message: expect.stringContaining('first page'),
+      });
+    });
+  });
+
+  test.each([BY_PAGE, BY_OFFSET])(
+    'the last rows again by $type end a list that is truly so long',
+    async (pagination) => {
+      const project = await projectFor(
+        ({ query: { page, offset = (page - 1) * 300 } }) => ({
+          data: offset < 1000 ? list.slice(+offset, +offset + 300) : list.slice(-300),
+          total: 1000,
+        }),
+        { ...TOTAL, pagination },
+      );
+      expect(project.ids(await project.run())).toEqual(numbers(0, 1000));
+    },
+  );
+
+  test.each([
+    ['a few edited rows', [...items(0, 999), { id: 0 }, { id: 999 }, ...items(1, 4)], undefined],
+    ['more parts of merged records', [...items(0, 990), ...items(0, 90), ...items(990, 1000)], 'merged'],
+  ])('%s on the last page of a cursor are not page one again', async (_, rows, keep) => {
+    const project = await projectFor(
+      ({ query }) => {
+        const to = placeOf(query) + 100;
+        return { data: rows.slice(to - 100, to), total: 1000, next: to < rows.length ? lettersFor(to) : null };
+      },
+      { records: { ...BY_CURSOR.records, keep }, total: TOTAL.total },
+    );
+    expect(await project.run()).toMatchObject({ status: 'complete', warnings: [] });
+  });
+
+  test('a server that ignores the position is not said to cap the list', async () => {
+    const project = await projectFor(() => ({ data: items(0, 600), total: 1000 }), TOTAL);
+    expect((await project.run()).reason).toBe('repeated-page');
+  });
+
+  test('page one again just short of the total is stopped with the true count', async () => {
+    const project = await projectFor(
+      ({ query }) => ({ data: query.page === '2' ? items(500, 995) : items(0, 500), total: 1000 }),
+      TOTAL,
+    );
+    expect((await project.run()).message).toContain('After 995 of 1,000 records');
+  });
+
   test('an offset is asked for beyond its overlap', async () => {
     const project = await projectFor(
       ({ query: { offset } }) =>
@@ -212,6 +280,34 @@ test.each(['empty-page', { fewerThan: 10 }])(
     expect(project.ids(await project.run())).toEqual(numbers(0, 95).filter(isShown));
   },
 );
+
+describe.each([
+  [404, { expired: { status: 404 } }],
+  [410, undefined],
+])('a scroll with a short page, which answers %i after an empty one,', (status, when) => {
+  /** Each reading gets the next of these lists of pages, and the last one from then on. */
+  function scrollOf(...readings) {
+    let pages = [];
+    return projectFor(
+      ({ query }) => {
+        if (!query.after) pages = [...(readings.length > 1 ? readings.shift() : readings[0])];
+        return pages.length > 0 ? { data: pages.shift(), next: 'same' } : answer(status);
+      },
+      { pagination: { ...BY_CURSOR.pagination, stateful: true }, end: 'empty-page', when },
+    );
+  }
+  const start = [items(0, 5), items(5, 8), items(8, 13), []];
+
+  test('ends once a second reading is closed at the same page', async () => {
+    const project = await scrollOf(start);
+    expect([project.ids(await project.run()), project.requests.length]).toEqual([numbers(0, 13), 10]);
+  });
+
+  test('does not end where it died among hidden rows', async () => {
+    const project = await scrollOf(start, [...start, items(20, 25), []]);
+    expect(project.ids(await project.run())).toEqual([...numbers(0, 13), ...numbers(20, 25)]);
+  });
+});
 
 test('rows that are inserted under an offset do not make the first page pass for the whole list', async () => {
   let rows = items(0, 19);

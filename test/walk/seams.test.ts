@@ -335,3 +335,25 @@ describe('a cursor whose values tie', () => {
     },
   );
 });
+
+test.each([
+  ['a deletion', (list) => list.shift()],
+  ['an insert', (list) => list.unshift({ id: -1 })],
+])(
+  'offsets whose rows differ at every request are not taken for unordered after %s at the first seam',
+  async (_, change) => {
+    const list = items(0, 35);
+    const project = await projectFor(({ query: { offset } }) => {
+      const signature = project.requests.length;
+      if (signature === 2) change(list);
+      return {
+        data: list.slice(+offset, +offset + 10).map((row) => ({ ...row, signature })),
+        more: +offset + 10 < list.length,
+      };
+    }, BY_OFFSET);
+    const manifest = await project.run();
+    expect(project.ids(manifest)).toEqual(expect.arrayContaining(idsOf(list)));
+    expect(manifest.warnings.map(({ code }) => code)).toEqual(['rows-slid']);
+    expect(project.requests.length).toBeLessThanOrEqual(8);
+  },
+);

@@ -16,10 +16,18 @@ export function isAtUsualCap(
   return !list.allow.roundCount && (USUAL_CAPS.has(rows) || USUAL_CAPS.has(received));
 }
 
-/** The total is a usual cap, and the walk is within a page of it. Rows that were inserted behind a cursor count towards a cap. */
+/** Where the first page again would mean that the server has capped the list. */
+export function mayBeAtCap(facts: Pick<PageFacts, 'list' | 'position'>): boolean {
+  return isAtUsualCap(facts) || isNearCappedTotal(facts);
+}
+
+/**
+ * The total is a usual cap, and the walk is within a page of it: rows inserted behind a cursor count towards a cap, so
+ * the walk may never reach it. After one page, a repeat more likely means that the server ignores the position.
+ */
 export function isNearCappedTotal({ list, position }: Pick<PageFacts, 'list' | 'position'>): boolean {
-  const { total, rows, sizes } = position.pass;
-  if (list.allow.roundCount || !total || !USUAL_CAPS.has(total.last)) return false;
+  const { total, rows, sizes, pages } = position.pass;
+  if (list.allow.roundCount || pages <= 1 || !total || !USUAL_CAPS.has(total.last)) return false;
   return rows <= total.last && rows + (sizes?.longest ?? 0) > total.last;
 }
 
@@ -32,17 +40,19 @@ export function refusedAtCap(facts: WithReply): Verdict | undefined {
 export function firstPageAtCap(facts: WithPage): Verdict | undefined {
   const { firstFingerprint } = facts.position.pass;
   const isFirstAgain = firstFingerprint !== undefined && facts.page.fingerprint === firstFingerprint;
-  return isFirstAgain && (isAtUsualCap(facts) || isNearCappedTotal(facts))
+  return isFirstAgain && mayBeAtCap(facts)
     ? { ...capped(facts, 'gave its first page again'), usesPage: false }
     : undefined;
 }
 
 function capped(facts: WithReply, deed: string): Verdict {
   const { rows, received, total } = facts.position.pass;
-  const count = formatCount([rows, received, total?.last ?? 0].find((number) => USUAL_CAPS.has(number)) ?? rows);
+  const count = isAtUsualCap(facts)
+    ? `exactly ${formatCount(USUAL_CAPS.has(rows) ? rows : received)} records`
+    : `${formatCount(rows)} of ${formatCount(total?.last ?? rows)} records`;
   return withheld(
     facts,
-    `After exactly ${count} records the server ${deed}, as servers do that cap their results and their total. If the list is truly that long, set allow.roundCount: true.`,
+    `After ${count} the server ${deed}, as servers do that cap their results and their total. If the list is truly that long, set allow.roundCount: true.`,
   );
 }
 

@@ -2,6 +2,7 @@ import { allowed, isCondition, isStateful, type List, needsBrowser, type TotalSe
 import { formatDuration, MINUTE } from '../../core/time/duration.ts';
 import { counted, formatCount } from '../../core/words.ts';
 import { paginatorFor } from '../../pagination/paginators.ts';
+import { anyHolds } from '../../select/condition.ts';
 import { flagOfMore, signOfMore } from '../../select/signs-of-more.ts';
 import { passWith } from '../advance.ts';
 import type { PageFacts, WithReply } from '../facts.ts';
@@ -10,6 +11,7 @@ import { restart, stop, type Verdict } from '../verdict.ts';
 import type { WarningCode } from '../warnings.ts';
 import { isAtUsualCap } from './cap-rules.ts';
 import { signalsHeld } from './end-signal.ts';
+import { isDeclaredEnd } from './reply-rules.ts';
 import { mayHaveGrown, misaligned, watchesForRepeats } from './seam-rules.ts';
 
 // What can still speak against an end signal.
@@ -17,6 +19,7 @@ import { mayHaveGrown, misaligned, watchesForRepeats } from './seam-rules.ts';
 /** How long an unused cursor is taken to live, unless `pagination.lifetime` says. */
 const USUAL_LIFETIME_MS = 5 * MINUTE;
 const PAGES_BEYOND = 3;
+const GONE = 410;
 
 /** An end status at an offset that should hold a known row means that rows were deleted before it. */
 export function rowsSlid(facts: WithReply): Verdict | undefined {
@@ -97,6 +100,25 @@ export function lookBeyond(facts: WithReply): Verdict | undefined {
   const pass = { confirming: true, probes: probes + 1, footing: { ...footing, overlap: 0 } };
   const skew = page.role === 'page' ? position.pass.skew : (position.pass.skew ?? 0) + 1;
   return { kind: 'next', cursor: page.beyond, pass: { ...pass, skew } };
+}
+
+/** Many servers close a scroll once it has given its empty page, and then refuse the look beyond it. */
+export function isScrollClosed(facts: WithReply): boolean {
+  const { list, position, reply } = facts;
+  if (!isStateful(list) || !position.pass.probes) return false;
+  return anyHolds(list.when.expired, reply) || (reply.status === GONE && !isDeclaredEnd(facts));
+}
+
+/** The scroll may also have died among hidden rows, so it is over only if a second reading is closed at the same page. */
+export function closedOnce(facts: WithReply): Verdict | undefined {
+  const { endedEmptyAt, pass } = facts.position;
+  if (endedEmptyAt === pass.pages) return undefined;
+  const verdict = restart(
+    facts,
+    'cursor-expired',
+    'The cursor expired after an empty page, which may not be the last.',
+  );
+  return verdict.kind === 'restart' ? { ...verdict, atEmptyEnd: true } : verdict;
 }
 
 export function uncounted(facts: WithReply): Verdict | undefined {
