@@ -1,4 +1,3 @@
-import { buffer } from 'node:stream/consumers';
 import { digest, padded } from '../core/digest.ts';
 import { type Json, parseJson } from '../core/json.ts';
 import { objectKeys } from '../core/layout.ts';
@@ -7,8 +6,9 @@ import type { ObjectStore } from '../core/ports/stores.ts';
 import { filterLines, linesIn, publishedBlocks } from '../dataset/blocks.ts';
 import { encodeManifest } from './iceberg/manifests.ts';
 import { statisticsOf } from './iceberg/statistics.ts';
-import { ParquetFile, type ReadLine } from './parquet.ts';
+import { ParquetFile } from './parquet.ts';
 import { type Place, Profile } from './profile.ts';
+import { Records } from './records.ts';
 import { RowMaker } from './rows.ts';
 import type { TableRules } from './schema.ts';
 import type { DataFile, Snapshot, TableState } from './state.ts';
@@ -42,21 +42,10 @@ export interface Draft {
   token: string;
 }
 
-/** Writes a slice as a Parquet file, with its manifest. */
-export async function convertSlice(
-  objects: ObjectStore,
-  draft: Draft,
-  slice: Slice,
-  number: number,
-): Promise<DataFile> {
-  return writeRows(
-    objects,
-    draft,
-    slice.to - slice.from,
-    number,
-    new RowMaker(draft.schema.schema, draft.rules),
-    blocksOf(objects, slice),
-  );
+/** Writes a slice as Parquet files, mostly one, each with its manifest. */
+export function convertSlice(objects: ObjectStore, draft: Draft, slice: Slice, number: number): Promise<DataFile[]> {
+  const rows = new RowMaker(draft.schema.schema, draft.rules);
+  return writeRows(objects, draft, number, rows, new Records(blocksOf(objects, slice)));
 }
 
 class WrongGuess extends Error {}
@@ -70,7 +59,7 @@ export async function profileAndConvert(
   guess: Draft,
   file: DatasetFile,
   number: number,
-): Promise<{ seen: Place; written?: DataFile }> {
+): Promise<{ seen: Place; written?: DataFile[] }> {
   const [profile, rows] = [new Profile(guess.rules), new RowMaker(guess.schema.schema, guess.rules)];
   const unread = { file, from: 0, to: file.records };
   const read = (line: string): Json => {
@@ -81,7 +70,7 @@ export async function profileAndConvert(
     return record;
   };
   try {
-    const written = await writeRows(objects, guess, file.records, number, rows, publishedBlocks(objects, [file]), read);
+    const written = await writeRows(objects, guess, number, rows, new Records(publishedBlocks(objects, [file]), read));
     return { seen: profile.root, written };
   } catch (error) {
     if (!(error instanceof WrongGuess)) throw error;
@@ -92,24 +81,39 @@ export async function profileAndConvert(
 async function writeRows(
   objects: ObjectStore,
   draft: Draft,
-  records: number,
   number: number,
   rows: RowMaker,
-  blocks: AsyncIterable<Buffer>,
-  read?: ReadLine,
+  records: Records,
+): Promise<DataFile[]> {
+  const files: DataFile[] = [];
+  while (await records.hasMore()) {
+    const name = files.length === 0 ? padded(number) : `${padded(number)}-${files.length}`;
+    files.push(await writeDataFile(objects, draft, name, rows, records));
+    rows.rescued.clear();
+    rows.waiting.clear();
+  }
+  return files;
+}
+
+async function writeDataFile(
+  objects: ObjectStore,
+  draft: Draft,
+  name: string,
+  rows: RowMaker,
+  records: Records,
 ): Promise<DataFile> {
   const { location, schema, snapshot } = draft;
   const parquet = new ParquetFile(schema.schema, rows);
-  const body = await buffer(parquet.encode(blocks, read));
-  const path = await writeTableFile(objects, draft, `data/%-${padded(number)}.parquet`, body);
-  const size = { records, bytes: body.length };
+  const body = await parquet.fill(records);
+  const path = await writeTableFile(objects, draft, `data/%-${name}.parquet`, body);
+  const size = { records: parquet.records, bytes: body.length };
   const statistics = statisticsOf(schema.schema, parquet.rowGroups);
   const manifest = encodeManifest({ address: `${location}/${path}`, ...size, statistics }, schema, snapshot);
   return {
     path,
     ...size,
     manifest: {
-      path: await writeTableFile(objects, draft, `metadata/%-${padded(number)}.avro`, manifest),
+      path: await writeTableFile(objects, draft, `metadata/%-${name}.avro`, manifest),
       bytes: manifest.length,
     },
     rescued: [...rows.rescued],

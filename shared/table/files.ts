@@ -14,10 +14,13 @@ import { type Conversion, currentSchema, currentSnapshot, type DataFile } from '
 
 type File = Outset['dataset']['files'][number];
 
+/** What a task wrote. An older journal has one file, and no list. */
+type Written = DataFile[] | DataFile;
+
 export interface Columns {
   schema: Draft['schema'];
-  /** For each file of the dataset, its Parquet file if that was written along with its profile. */
-  early: (DataFile | null)[];
+  /** For each file of the dataset, its Parquet files if they were written along with its profile. */
+  early: (Written | null)[];
 }
 
 /**
@@ -99,10 +102,8 @@ export async function convertFiles(
   const written = await eachTask(context, 'convert', slices.length, isLight(context, changed, mostRows), (number) =>
     convertSlice(context.objects, draft, slices[number] as Slice, number),
   );
-  const byFile = new Map<DatasetFile, DataFile[]>(
-    files.map((file, place) => [file, early[place] ? [early[place]] : []]),
-  );
-  for (const [number, { file }] of slices.entries()) byFile.get(file)?.push(written[number] as DataFile);
+  const byFile = new Map<DatasetFile, DataFile[]>(files.map((file, place) => [file, [early[place] ?? []].flat()]));
+  for (const [number, { file }] of slices.entries()) byFile.get(file)?.push(...[written[number] as Written].flat());
   const added = { lastId: schema.lastId, snapshotId: draft.snapshot.id, version: draft.snapshot.version };
   return files.map((file, place) => kept[place] ?? { sha256: file.sha256, files: byFile.get(file) ?? [], ...added });
 }

@@ -1,14 +1,20 @@
 import type { SchemaElement } from 'hyparquet-writer';
 import type { ScalarType } from '../config/table-schema.ts';
-import { type Json, parseJson } from '../core/json.ts';
-import { linesIn } from '../dataset/blocks.ts';
-import { GROUP_CELLS, GROUP_CHARACTERS, RowGroupWriter } from './row-groups.ts';
+import { Records } from './records.ts';
+import { RowGroupWriter } from './row-groups.ts';
 import type { RowMaker } from './rows.ts';
 import { allColumns, type Column, leavesOf, type TableSchema } from './schema.ts';
+import { SparseColumns } from './sparse-columns.ts';
 
-const FIRST_ROWS = 2048;
+export const PARQUET_LIMITS = {
+  /** A row group is built in memory. Each of its columns costs a reader a seek, so that of a wide table may be larger. */
+  groupBytes: 16 * 1024 * 1024,
+  groupBytesPerColumn: 3 * 1024,
+  /** A file is held until it ends, and so is the metadata of its chunks: one for each column of each group. */
+  fileBytes: 32 * 1024 * 1024,
+  fileChunks: 30_000,
+};
 
-export type ReadLine = (line: string) => Json;
 type Storage = Omit<SchemaElement, 'name'>;
 
 const TEXT: Storage = { type: 'BYTE_ARRAY', converted_type: 'UTF8', logical_type: { type: 'STRING' } };
@@ -54,17 +60,19 @@ function elementsOf({ id, name, type }: Column): SchemaElement[] {
 /** One Parquet file with all of a schema's columns. */
 export class ParquetFile {
   readonly #rows: RowMaker;
-  readonly #mostRows: number;
+  readonly #leaves: number;
   readonly #writer: RowGroupWriter;
 
   constructor(schema: TableSchema, rows: RowMaker) {
     const columns = allColumns(schema);
     const elements = [{ name: 'table', num_children: columns.length }, ...columns.flatMap(elementsOf)];
     this.#rows = rows;
-    this.#mostRows = Math.ceil(GROUP_CELLS / leavesOf(columns).length);
+    this.#leaves = leavesOf(columns).length;
     this.#writer = new RowGroupWriter(
       columns.map(({ name }) => name),
       elements,
+      // Node's own gzip is faster than the writer's Snappy, which is JavaScript, and its files are smaller.
+      'GZIP',
     );
   }
 
@@ -72,35 +80,37 @@ export class ParquetFile {
     return this.#writer.rowGroups;
   }
 
-  encode(blocks: AsyncIterable<Buffer>, read: ReadLine = parseJson): AsyncIterable<Uint8Array> {
-    return this.#writer.encode(groupsOf(blocks, read, this.#rows, this.#mostRows));
+  get records(): number {
+    return this.rowGroups.reduce((sum, { num_rows }) => sum + Number(num_rows), 0);
   }
-}
 
-/** Each record becomes cells at once, since records that wait for their group cost the garbage collector dearly. */
-async function* groupsOf(
-  blocks: AsyncIterable<Buffer>,
-  read: ReadLine,
-  maker: RowMaker,
-  mostRows: number,
-): AsyncIterable<unknown[][]> {
-  let [columns, room, rows, characters] = [maker.emptyColumns(0), 0, 0, 0];
-  const group = (): unknown[][] => {
-    const cells = columns;
-    for (const column of cells) column.length = rows;
-    [columns, room, rows, characters] = [maker.emptyColumns(0), 0, 0, 0];
-    return cells;
-  };
-  for await (const block of blocks) {
-    for (const line of linesIn(block)) {
-      if (rows === room) {
-        room = Math.min(Math.max(2 * rows, FIRST_ROWS), mostRows);
-        columns = maker.emptyColumns(room - rows).map((more, place) => (columns[place] as unknown[]).concat(more));
-      }
-      maker.fill(columns, rows++, read(line));
-      characters += line.length;
-      if (rows === mostRows || characters >= GROUP_CHARACTERS) yield group();
+  /** All the records, however large that makes the file. */
+  encode(blocks: AsyncIterable<Buffer>): AsyncIterable<Uint8Array> {
+    return this.#writer.encode(this.#groupsOf(new Records(blocks), () => false));
+  }
+
+  /** As many of the records as a file can take in bounded memory. */
+  async fill(records: Records): Promise<Buffer> {
+    const parts: Uint8Array[] = [];
+    let bytes = 0;
+    const { fileBytes, fileChunks } = PARQUET_LIMITS;
+    const isFull = (): boolean => bytes >= fileBytes || this.rowGroups.length * this.#leaves >= fileChunks;
+    for await (const part of this.#writer.encode(this.#groupsOf(records, isFull))) {
+      parts.push(part);
+      bytes += part.length;
+    }
+    return Buffer.concat(parts);
+  }
+
+  /** Each record becomes cells at once, since records that wait for their group cost the garbage collector dearly. */
+  async *#groupsOf(records: Records, isFull: () => boolean): AsyncIterable<SparseColumns> {
+    const group = new SparseColumns();
+    while (!isFull() && (await records.hasMore())) {
+      let room = PARQUET_LIMITS.groupBytes + PARQUET_LIMITS.groupBytesPerColumn * this.#leaves;
+      while (room > 0 && (records.isAtHand || (await records.hasMore())))
+        room -= this.#rows.addRow(group, records.take());
+      yield group;
+      group.clear();
     }
   }
-  if (rows > 0) yield group();
 }

@@ -1,8 +1,21 @@
+import { gzipSync } from 'node:zlib';
 import { ByteWriter, ParquetWriter, type SchemaElement } from 'hyparquet-writer';
+import { textNotAbove, textNotBelow } from './text-bounds.ts';
 
-// A row group is built in memory, so it is bounded both in the length of its records and in its cells.
+// Bounds for a row group that is built with all its cells in memory: in the length of its records, and in its cells.
 export const GROUP_CHARACTERS = 8 * 1024 * 1024;
 export const GROUP_CELLS = 8_000_000;
+
+export interface RowGroup {
+  /** The top-level column at a place, with a cell for each row. */
+  at(place: number): unknown[] | undefined;
+  /** Asks for a dictionary. The writer judges by a sample of 1,000 cells, which misses a few thousand texts that recur. */
+  repeatsTexts?(place: number): boolean;
+}
+
+const COMPRESSORS = { GZIP: (page: Uint8Array): Uint8Array => gzipSync(page, { level: 1 }) };
+
+type Statistics = NonNullable<ParquetWriter['row_groups'][number]['columns'][number]['meta_data']>['statistics'];
 
 /** Writes one Parquet file, and hands its bytes over a row group at a time. */
 export class RowGroupWriter {
@@ -11,9 +24,9 @@ export class RowGroupWriter {
   readonly #writer: ParquetWriter;
 
   /** `names` are those of the top-level columns. */
-  constructor(names: string[], schema: SchemaElement[]) {
+  constructor(names: string[], schema: SchemaElement[], codec: 'SNAPPY' | 'GZIP' = 'SNAPPY') {
     this.#names = names;
-    this.#writer = new ParquetWriter({ writer: this.#bytes, schema });
+    this.#writer = new ParquetWriter({ writer: this.#bytes, schema, codec, compressors: COMPRESSORS });
   }
 
   /** With the statistics of each column, once the file is written. */
@@ -21,15 +34,19 @@ export class RowGroupWriter {
     return this.#writer.row_groups;
   }
 
-  /** Each group has, for each column, a cell for each row. */
-  async *encode(groups: AsyncIterable<unknown[][]>): AsyncIterable<Uint8Array> {
-    for await (const cells of groups) {
+  async *encode(groups: AsyncIterable<RowGroup>): AsyncIterable<Uint8Array> {
+    for await (const group of groups) {
       const columnData = this.#names.map((name, place) => ({
         name,
-        data: cells[place] as unknown[],
+        // The writer takes one column at a time, so only that one is in memory with all its nulls.
+        get data(): unknown[] {
+          return group.at(place) as unknown[];
+        },
+        encoding: group.repeatsTexts?.(place) ? ('RLE_DICTIONARY' as const) : undefined,
         offsetIndex: false,
       }));
-      await this.#writer.write({ columnData, rowGroupSize: cells[0]?.length });
+      await this.#writer.write({ columnData, rowGroupSize: group.at(0)?.length });
+      for (const { meta_data } of this.rowGroups.at(-1)?.columns ?? []) shortenBounds(meta_data?.statistics);
       yield this.#drain();
     }
     await this.#writer.finish();
@@ -41,4 +58,14 @@ export class RowGroupWriter {
     this.#bytes.index = 0;
     return written;
   }
+}
+
+/** The writer would hold two whole texts for each column of each group until the file ends, and only then cut them. */
+function shortenBounds(statistics: Statistics): void {
+  if (typeof statistics?.min_value !== 'string' || typeof statistics.max_value !== 'string') return;
+  const { min_value: least, max_value: most } = statistics;
+  statistics.min_value = textNotAbove(least);
+  statistics.max_value = textNotBelow(most) ?? most;
+  if (statistics.min_value !== least) statistics.is_min_value_exact = false;
+  if (statistics.max_value !== most) statistics.is_max_value_exact = false;
 }

@@ -12,10 +12,16 @@ import {
   type TableSchema,
   XML_TEXT,
 } from './schema.ts';
+import { SparseColumns } from './sparse-columns.ts';
 
 /** Of the columns with rescued values, and of the empty fields without a column, how many are noted. */
 const MOST_NOTED = 100;
 const OTHER_FIELDS = 'fields without a column';
+// About what a cell takes in memory, apart from its text. A struct or a list takes more, even an empty one.
+const CELL_BYTES = 32;
+const NESTED_BYTES = 128;
+/** What the writer adds for each element of a list, null or not, since it has them all in hand at once. */
+const ELEMENT_BYTES = 64;
 
 /** It inherits nothing, so that a field named `constructor` or `__proto__` is like any other. */
 class Cells {
@@ -39,6 +45,8 @@ export class RowMaker {
   /** Of the value in hand, its index in each list that it is in. */
   readonly #indexes: number[] = [];
   #misfits: Cells | undefined;
+  /** Of the row in hand. */
+  #bytes = 0;
 
   constructor({ columns }: TableSchema, rules: TableRules) {
     this.#rules = rules;
@@ -59,27 +67,30 @@ export class RowMaker {
 
   /** For each column, `_rescued` last, a cell for each record. */
   columnsOf(records: Json[]): unknown[][] {
-    const columns = this.emptyColumns(records.length);
-    for (const [row, record] of records.entries()) this.fill(columns, row, record);
-    return columns;
+    const columns = new SparseColumns();
+    for (const record of records) this.addRow(columns, record);
+    return Array.from({ length: this.#width }, (_, place) => columns.at(place));
   }
 
-  emptyColumns(rows: number): unknown[][] {
-    return Array.from({ length: this.#width }, () => new Array<unknown>(rows).fill(null));
-  }
-
-  /** Puts a record's cells into a row that is empty. */
-  fill(columns: unknown[][], row: number, record: Json): void {
-    for (const { place, read, convert } of this.#declared)
-      (columns[place] as unknown[])[row] = convert(read(record) ?? null);
+  /** Returns about how many bytes of memory the row takes. */
+  addRow(columns: SparseColumns, record: Json): number {
+    this.#bytes = CELL_BYTES;
+    for (const { place, read, convert } of this.#declared) columns.put(place, convert(read(record) ?? null));
     const fields = this.#rules.others === 'add' ? this.#fieldsOf(record) : {};
     for (const key in fields) {
       const column = this.#inferred.get(key);
-      if (column) (columns[column.place] as unknown[])[row] = column.convert(fields[key] as Json);
+      if (column) columns.put(column.place, column.convert(fields[key] as Json));
       else if (!this.#declaredKeys.has(key)) this.#withoutColumn(0, '', key, fields[key] as Json);
     }
-    if (this.#misfits) (columns[this.#width - 1] as unknown[])[row] = stringifyJson(this.#misfits);
+    if (this.#misfits) columns.put(this.#width - 1, this.#weighed(stringifyJson(this.#misfits)));
     this.#misfits = undefined;
+    columns.endRow();
+    return this.#bytes;
+  }
+
+  #weighed(cell: unknown): unknown {
+    this.#bytes += typeof cell === 'string' ? CELL_BYTES + cell.length : CELL_BYTES;
+    return cell;
   }
 
   /** `label` names the column, as in `lines[].price`. */
@@ -94,7 +105,7 @@ export class RowMaker {
           : converterFor(type, column.declared, blankIsNull);
     return (value) => {
       if (value === null || (blankIsNull && value === '')) return null;
-      return convert(value) ?? this.#rescue(label, this.#withIndexes(label), value);
+      return this.#weighed(convert(value) ?? this.#rescue(label, this.#withIndexes(label), value));
     };
   }
 
@@ -108,10 +119,15 @@ export class RowMaker {
     return (value) => {
       if (!isObject(value)) return undefined;
       const cells = new Cells();
+      this.#bytes += NESTED_BYTES;
       for (const key in value) {
         const field = fields.get(key);
-        if (field) cells[field.name] = field.convert(value[key] as Json);
-        else this.#withoutColumn(struct.id, label, key, value[key] as Json);
+        if (field) {
+          const cell = field.convert(value[key] as Json);
+          if (cell !== null) cells[field.name] = cell;
+        } else {
+          this.#withoutColumn(struct.id, label, key, value[key] as Json);
+        }
       }
       return cells;
     };
@@ -127,6 +143,7 @@ export class RowMaker {
         return convert(entry);
       });
       this.#indexes.pop();
+      this.#bytes += NESTED_BYTES + ELEMENT_BYTES * cells.length;
       return cells;
     };
   }

@@ -17,7 +17,7 @@ export interface DataFile {
   waiting: string[];
 }
 
-/** One file of the dataset as Parquet: one file, or several if the table is very wide. */
+/** One file of the dataset as Parquet: one file, or several if the table is very wide or its records are long. */
 export interface Conversion {
   sha256: string;
   files: DataFile[];

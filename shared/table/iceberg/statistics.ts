@@ -1,9 +1,9 @@
 import type { ParquetFile } from '../parquet.ts';
 import { allColumns, type Column, type ColumnType, leavesOf, type TableSchema } from '../schema.ts';
+import { textNotAbove, textNotBelow } from '../text-bounds.ts';
 
-// As in Iceberg's own writers, so that a wide table or a long text does not swell the manifests.
+// As in Iceberg's own writers, so that a wide table does not swell the manifests.
 const MOST_COLUMNS = 100;
-const BOUND_CHARACTERS = 16;
 
 type Bound = string | number | bigint | boolean;
 
@@ -37,7 +37,7 @@ export function statisticsOf(schema: TableSchema, rowGroups: ParquetFile['rowGro
         values: total((chunk) => chunk.num_values),
         nulls: total((chunk) => chunk.statistics?.null_count),
         isDouble: type.kind === 'double',
-        lower: encodeBound(type, typeof least === 'string' ? firstCharacters(least).join('') : least),
+        lower: encodeBound(type, typeof least === 'string' ? textNotAbove(least) : least),
         upper: encodeBound(type, typeof most === 'string' ? textNotBelow(most) : most),
       };
     });
@@ -54,19 +54,6 @@ function outsideLists(columns: Column[]): Column[] {
 function compare(one: Bound, other: Bound): number {
   if (typeof one === 'string') return Buffer.compare(Buffer.from(one), Buffer.from(other as string));
   return one === other ? Number(Object.is(other, -0)) - Number(Object.is(one, -0)) : one < other ? -1 : 1;
-}
-
-function firstCharacters(text: string): string[] {
-  return [...text.slice(0, 2 * BOUND_CHARACTERS)].slice(0, BOUND_CHARACTERS);
-}
-
-function textNotBelow(text: string): string | undefined {
-  const characters = firstCharacters(text);
-  if (characters.join('') === text) return text;
-  // The code points after these two are no characters.
-  const last = characters.findLastIndex((character) => character !== '\ud7ff' && character !== '\u{10ffff}');
-  if (last === -1) return undefined;
-  return characters.slice(0, last).join('') + String.fromCodePoint((characters[last]?.codePointAt(0) as number) + 1);
 }
 
 /** Iceberg's binary form of a single value. */
