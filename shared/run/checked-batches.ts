@@ -1,20 +1,22 @@
 import type { Runtime } from '../core/ports/runtime.ts';
-import { sizesOf } from '../core/sizes.ts';
+import { type Sizes, sizesOf } from '../core/sizes.ts';
 import type { ListAddress } from '../walk/step-log.ts';
+import type { BatchFile } from '../walk/stored-batch.ts';
 
 /** The batches that have just passed their check, so that publishing in the same process need not read them again. */
 export class CheckedBatches {
   readonly #bodies = new Map<string, Buffer>();
-  #room: number;
+  readonly #room: { records: number; bytes: number };
 
-  constructor(mostBytes: number) {
-    this.#room = mostBytes;
+  constructor({ fileRecords, fileBytes }: Sizes) {
+    this.#room = { records: fileRecords, bytes: fileBytes };
   }
 
   /** A run that is too large for one part keeps none. */
-  keep(key: string, body: Buffer): void {
-    this.#room -= body.length;
-    if (this.#room >= 0) this.#bodies.set(key, body);
+  keep({ key, records }: BatchFile, body: Buffer): void {
+    this.#room.records -= records;
+    this.#room.bytes -= body.length;
+    if (this.#room.records >= 0 && this.#room.bytes >= 0) this.#bodies.set(key, body);
     else this.#bodies.clear();
   }
 
@@ -27,6 +29,6 @@ export class CheckedBatches {
 
 /** A process keeps those of one stage of one run. */
 export function checkedBatches(runtime: Runtime, { source, run, stage }: ListAddress): CheckedBatches {
-  const create = (): CheckedBatches => new CheckedBatches(sizesOf(runtime).fileBytes);
+  const create = (): CheckedBatches => new CheckedBatches(sizesOf(runtime));
   return runtime.warm.keep('checked-batches', `${source}/${run}/${stage}`, create);
 }

@@ -36,7 +36,7 @@ export async function findDamage(
   const sound = checkedBatches(runtime, address);
   const check = async ({ sort, batch }: { sort: string; batch: Batch }): Promise<void> => {
     const read = await unlessDamaged(Promise.all([readBatch(objects, batch), readJoinedHashes(objects, batch)]));
-    if (read) return sound.keep(batch.key, read[0]);
+    if (read) return sound.keep(batch, read[0]);
     const id = sort.slice(0, sort.indexOf('/'));
     const slot = (await new Walks(ledger, address).get(id))?.after as string;
     const last = await new StepLog(runtime, address, id).readRequired(slot);
