@@ -1,4 +1,5 @@
 import { execFileSync } from 'node:child_process';
+import { hash } from 'node:crypto';
 import { gunzipSync, gzipSync, inflateRawSync } from 'node:zlib';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
@@ -25,8 +26,13 @@ test('the gzip command reads them, joined or not', () => {
     expect(execFileSync('gzip', ['-dc'], { input }).equals(Buffer.concat(texts))).toBe(true);
 });
 
-test('another thread packs the same bytes', async () => {
-  expect(await packMemberAside(page(1, 200_000))).toEqual(packMember(page(1, 200_000)));
+test('members that other threads pack, several at once and one after another, each stand alone and can be joined', async () => {
+  const noise = Buffer.concat(Array.from({ length: 20_000 }, (_, index) => hash('sha256', `${index}`, 'buffer')));
+  const texts = [page(1, 200_000), noise, page(1, 200_000), page(2, 1), page(3, 50_000)];
+  const members = await Promise.all(texts.map(packMemberAside));
+  for (const text of texts) members.push(await packMemberAside(text));
+  expect(members.map((member, index) => gunzipSync(member).equals(texts[index % texts.length]))).not.toContain(false);
+  expect(gunzipSync(joinMembers(Buffer.concat(members))).equals(Buffer.concat([...texts, ...texts]))).toBe(true);
 });
 
 test('members of an earlier release, and tiny ones, are left to be packed anew', () => {

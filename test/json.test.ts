@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { canonicalJson, parseJson, stringifyJson, stringifyLines } from '../shared/core/json.ts';
+import { parseWithText } from '../shared/core/sent-text.ts';
 import { decodeIds, IdTable } from '../shared/records/id-table.ts';
 import { hashIdentity } from '../shared/records/identity.ts';
 import { countDistinct } from '../shared/records/shards.ts';
@@ -66,4 +67,36 @@ test('writes many values as the lines that each would be alone', () => {
     const lines = Array.from({ length: count }, (_, index) => `${texts[index % texts.length]}\n`);
     expect(stringifyLines(lines.map((line) => parseJson(line)))).toBe(lines.join(''));
   }
+});
+
+test('a text that is cut out of a reply is the one that would be written anew', () => {
+  const rarely = (usual, odd) => fc.oneof({ arbitrary: usual, weight: 12 }, odd);
+  const space = rarely(fc.constant(''), fc.constantFrom(' ', '\n', '\t'));
+  const unit = rarely(
+    fc.constantFrom('a', 'é', '😀', ' ', '{', '}', ']', ':', ',', '1.0', '\\"', '\\\\', '\\n', '\\\\u'),
+    fc.constantFrom('\\/', '\\u00e9', '\\u0022', '\\ud83d'),
+  );
+  const text = fc.array(unit, { maxLength: 3 }).map((units) => `"${units.join('')}"`);
+  const key = rarely(
+    fc.stringMatching(/^"[a-z]{3}"$/),
+    fc.constantFrom('"a"', '"\\u0061"', '"7"', '"2"', '"__proto__"'),
+  );
+  const leaf = fc.oneof(text, fc.constantFrom('0', '-0', '1.10', '1e2', '0.5', '9007199254740993', 'true', 'null'));
+  const some = (entry) => fc.array(entry, { maxLength: 3 });
+  const listOf = (value) => fc.tuple(some(value), space).map(([values, gap]) => `[${values}${gap}]`);
+  const objectOf = (value) =>
+    some(fc.tuple(key, space, value)).map(
+      (members) => `{${members.map(([name, gap, one]) => `${name}:${gap}${one}`)}}`,
+    );
+  const record = objectOf(fc.oneof(leaf, listOf(leaf), objectOf(leaf)));
+  const reply = objectOf(fc.oneof(listOf(rarely(record, listOf(record))), objectOf(record)));
+  let cut = 0;
+  const holds = (sent) => {
+    const { value, texts } = parseWithText(sent, { objectDepth: 2 });
+    expect(stringifyJson(value)).toBe(stringifyJson(parseJson(sent)));
+    for (const [object, written] of texts) expect(written).toBe(stringifyJson(object));
+    cut += texts.size;
+  };
+  fc.assert(fc.property(reply, holds), { seed: 3, numRuns: 3000 });
+  expect(cut).toBeGreaterThan(1000);
 });

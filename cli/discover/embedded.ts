@@ -15,7 +15,7 @@ export function embeddedIn(html: CheerioAPI, noun: string): { selector: string; 
       .flatMap((script, place) => {
         const id = html(script).attr('id') ?? '';
         const selector = /^[A-Za-z_][\w-]*$/.test(id) ? `script#${id}` : place === 0 ? ofType : undefined;
-        const json = unlessThrown(() => parseJson(html(script).text(), LIMITS.nesting));
+        const json = unlessThrown(() => parseJson(html(script).text(), { depthLimit: LIMITS.nesting }));
         const [{ records = [], name = '' } = {}] = listCandidates(json, noun);
         return selector && haveNamedId(records, name) ? { selector: `css:${selector}`, size: records.length } : [];
       }),

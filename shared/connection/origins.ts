@@ -17,7 +17,7 @@ export class OriginPolicy {
 
   /** Only the configured origin, or its HTTPS form, gets credentials. */
   isHome(url: string): boolean {
-    return this.#homes.includes(originOf(url) ?? '');
+    return url.startsWith(`${this.home}/`) || this.#homes.includes(originOf(url) ?? '');
   }
 
   permits(url: string): boolean {

@@ -1,5 +1,4 @@
-import { promisify } from 'node:util';
-import { constants, crc32, deflateRaw, deflateRawSync, type ZlibOptions } from 'node:zlib';
+import { constants, crc32, createDeflateRaw, type DeflateRaw, deflateRawSync, type ZlibOptions } from 'node:zlib';
 
 // Gzip members that can be joined into one without being unpacked. Their data ends on a byte boundary, in a sync flush,
 // and only then comes the empty block that is marked as the last. Where the header has room for a time, they have their
@@ -16,16 +15,24 @@ const DEFLATE: ZlibOptions = { level: 1, finishFlush: constants.Z_SYNC_FLUSH };
 // Each member begins with an empty dictionary, so smaller ones make a much larger file than one stream would.
 const LEAST_AVERAGE_BYTES = 16 * 1024;
 
-const deflateAside = promisify(deflateRaw);
+// Setting up a stream costs this thread half as much as packing would, so they are kept.
+const idleStreams: DeflateRaw[] = [];
+// A stream holds all its output until it is read.
+const KEPT_STREAM = { ...DEFLATE, flush: constants.Z_SYNC_FLUSH, chunkSize: 256 * 1024, highWaterMark: 2 ** 30 };
 
 export function packMember(bytes: Buffer): Buffer {
   return memberOf([deflateRawSync(bytes, DEFLATE)], crc32(bytes), bytes.length);
 }
 
-/** The same bytes, made in another thread. */
+/** The same, made in another thread. */
 export async function packMemberAside(bytes: Buffer): Promise<Buffer> {
-  const chunkSize = Math.max(constants.Z_DEFAULT_CHUNK, bytes.length >> 1);
-  return memberOf([await deflateAside(bytes, { ...DEFLATE, chunkSize })], crc32(bytes), bytes.length);
+  const stream = idleStreams.pop() ?? createDeflateRaw(KEPT_STREAM);
+  await new Promise((resolve, reject) => stream.on('error', reject).write(bytes, resolve));
+  const data: Buffer[] = [];
+  while (stream.readableLength > 0) data.push(stream.read());
+  stream.removeAllListeners('error').reset();
+  idleStreams.push(stream);
+  return memberOf(data, crc32(bytes), bytes.length);
 }
 
 /** One member with the content of all in `packed`. Undefined if some were packed otherwise, or are better packed anew. */

@@ -1,7 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { PageFault } from './errors.ts';
-import { LIMITS } from './limits.ts';
-import type { Tally } from './tally.ts';
+import { JSON_NUMBER, type Scan, type ScanOptions, scanJson } from './json-scan.ts';
 
 export type Json = null | boolean | number | string | ExactNumber | Json[] | JsonObject;
 export interface JsonObject {
@@ -11,8 +9,6 @@ export interface JsonObject {
 // Exact numbers cross the native parser and serializer as strings with this prefix, which no server can guess.
 const TAG = `exact-${randomUUID()}:`;
 const TAGGED_NUMBER = new RegExp(`"${TAG}([^"]+)"`, 'g');
-const JSON_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/;
-const NUMBER_TOKEN = /[-+.\deE]+/y;
 let wroteExactNumber = false;
 
 /** A number that a double would not write back digit for digit, such as a 64-bit id or `1.10`. */
@@ -47,9 +43,12 @@ export function isObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof ExactNumber);
 }
 
-/** Parses JSON, keeping every digit. Text past `depthLimit` or the limit of `tally` is refused before any value is built. */
-export function parseJson(text: string, depthLimit: number = Number.POSITIVE_INFINITY, tally?: Tally): Json {
-  const inexact = findInexactNumbers(text, depthLimit, tally);
+/** Parses JSON, keeping every digit. Text past the limits is refused before any value is built. */
+export function parseJson(text: string, limits: Omit<ScanOptions, 'objectDepth'> = {}): Json {
+  return parseScanned(text, scanJson(text, limits));
+}
+
+export function parseScanned(text: string, { inexact }: Scan): Json {
   if (inexact.length === 0) return JSON.parse(text);
   let tagged = '';
   let copied = 0;
@@ -77,14 +76,29 @@ const LINE_END = randomUUID();
 const WRITTEN_LINE_END = new RegExp(`,"${LINE_END}"[,\\]]`, 'g');
 const LINES_AT_ONCE = 200;
 
+/** A line that is written already. */
+export class JsonText {
+  readonly text: string;
+
+  constructor(text: string) {
+    this.text = text;
+  }
+}
+
 /** JSON Lines. Each call of the native serializer costs about as much as a record does, so one call writes many. */
 export function stringifyLines(values: unknown[]): string {
   const texts: string[] = [];
-  for (let first = 0; first < values.length; first += LINES_AT_ONCE) {
-    const list: unknown[] = [];
-    for (const value of values.slice(first, first + LINES_AT_ONCE)) list.push(value, LINE_END);
-    texts.push(stringifyJson(list).slice(1).replace(WRITTEN_LINE_END, '\n'));
+  const waiting: unknown[] = [];
+  const writeWaiting = (): void => {
+    if (waiting.length > 0) texts.push(stringifyJson(waiting.splice(0)).slice(1).replace(WRITTEN_LINE_END, '\n'));
+  };
+  for (const value of values) {
+    if (value instanceof JsonText) {
+      writeWaiting();
+      texts.push(value.text, '\n');
+    } else if (waiting.push(value, LINE_END) === 2 * LINES_AT_ONCE) writeWaiting();
   }
+  writeWaiting();
   return texts.join('');
 }
 
@@ -120,62 +134,6 @@ export function mapJson(value: Json, how: JsonChanges): Json {
 
 export function mapStrings(value: Json, text: (text: string) => Json): Json {
   return mapJson(value, { text });
-}
-
-export function nestedTooDeeply(): PageFault {
-  return new PageFault('too-large', `The reply is past the limit of ${LIMITS.nesting} levels of nesting.`);
-}
-
-const QUOTE = 0x22;
-const BACKSLASH = 0x5c;
-const MINUS = 0x2d;
-const COMMA = 0x2c;
-// On its way through the parser, an exact number takes as much memory as this many more values.
-const EXACT_NUMBER_VALUES = 3;
-// Up to 15 digits survive a double, and come back as written if there is no exponent and no zero to drop.
-const SAFE_DIGITS = 15;
-const PLAINLY_EXACT = /(?:0|-?[1-9]\d*(?:\.\d*[1-9])?)(?![\d.eE])/y;
-const isDigit = (code: number): boolean => code >= 0x30 && code <= 0x39;
-const opensNesting = (code: number): boolean => code === 0x7b || code === 0x5b;
-const closesNesting = (code: number): boolean => code === 0x7d || code === 0x5d;
-
-function findInexactNumbers(text: string, depthLimit: number, tally?: Tally): [start: number, end: number][] {
-  const found: [number, number][] = [];
-  let depth = 0;
-  for (let at = 0; at < text.length; at++) {
-    const code = text.charCodeAt(at);
-    if (code === QUOTE) {
-      at = closingQuote(text, at);
-    } else if (opensNesting(code)) {
-      if (++depth > depthLimit) throw nestedTooDeeply();
-      tally?.add(1);
-    } else if (code === COMMA) {
-      tally?.add(1);
-    } else if (closesNesting(code)) {
-      depth--;
-    } else if (isDigit(code) || code === MINUS) {
-      NUMBER_TOKEN.lastIndex = at;
-      NUMBER_TOKEN.test(text);
-      const end = NUMBER_TOKEN.lastIndex;
-      PLAINLY_EXACT.lastIndex = at;
-      const isPlain = end - at <= SAFE_DIGITS && PLAINLY_EXACT.test(text);
-      if (!isPlain && numberFromText(text.slice(at, end)) instanceof ExactNumber) {
-        found.push([at, end]);
-        tally?.add(EXACT_NUMBER_VALUES);
-      }
-      at = end - 1;
-    }
-  }
-  return found;
-}
-
-function closingQuote(text: string, opening: number): number {
-  for (let at = text.indexOf('"', opening + 1); at !== -1; at = text.indexOf('"', at + 1)) {
-    let backslashes = 0;
-    while (text.charCodeAt(at - 1 - backslashes) === BACKSLASH) backslashes++;
-    if (backslashes % 2 === 0) return at;
-  }
-  return text.length;
 }
 
 function reviveNumbers(value: Json): Json {

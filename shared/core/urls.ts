@@ -27,8 +27,8 @@ export function escapeRawBytes(header: string): string {
 }
 
 export function encodeComponent(text: string): string {
-  // The trip through bytes mends a lone surrogate, on which encodeURIComponent would throw.
-  return encodeURIComponent(Buffer.from(text).toString());
+  // On a lone surrogate, encodeURIComponent would throw.
+  return encodeURIComponent(text.toWellFormed());
 }
 
 export type Pair = [name: string, value: string];

@@ -2,7 +2,7 @@ import { type ChildNode, type Document, type Element, type ParentNode, Text } fr
 import { ErrorCodes, Parser, type Token, Tokenizer } from 'parse5';
 import { adapter, type Htmlparser2TreeAdapterMap } from 'parse5-htmlparser2-tree-adapter';
 import { invalidPage, PageFault } from '../core/errors.ts';
-import { nestedTooDeeply } from '../core/json.ts';
+import { nestedTooDeeply } from '../core/json-scan.ts';
 import { LIMITS } from '../core/limits.ts';
 import { formatCount } from '../core/words.ts';
 

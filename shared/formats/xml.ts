@@ -1,6 +1,7 @@
 import { SaxesParser } from 'saxes';
 import { invalidPage, PageFault } from '../core/errors.ts';
-import { isObject, type Json, type JsonObject, nestedTooDeeply } from '../core/json.ts';
+import { isObject, type Json, type JsonObject } from '../core/json.ts';
+import { nestedTooDeeply } from '../core/json-scan.ts';
 import { LIMITS } from '../core/limits.ts';
 import { Tally } from '../core/tally.ts';
 import { jsonPath } from '../select/json-path.ts';

@@ -1,5 +1,6 @@
 import { invalidPage } from '../core/errors.ts';
-import { ExactNumber, isObject, type Json, nestedTooDeeply, numberFromText } from '../core/json.ts';
+import { ExactNumber, isObject, type Json, numberFromText } from '../core/json.ts';
+import { nestedTooDeeply } from '../core/json-scan.ts';
 import { LIMITS } from '../core/limits.ts';
 
 /**

@@ -6,6 +6,8 @@ import { linksOf } from './link-header.ts';
 export interface Document {
   /** What JSONPath reads. */
   body?: Json;
+  /** Some of the body's records, with the JSON text that we would write for each. */
+  texts?: Map<Json, string>;
   /** Whether all values are text, and are compared as text. */
   textual?: boolean;
   /** For a format that has its own way to report an error: what it reports. */

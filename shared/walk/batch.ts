@@ -2,10 +2,10 @@ import { gunzipSync } from 'node:zlib';
 import { isIncremental, withAncestors } from '../config/job.ts';
 import { digest, padded } from '../core/digest.ts';
 import { packMember, packMemberAside } from '../core/gzip.ts';
-import { canonicalJson, type Json, stringifyLines } from '../core/json.ts';
+import { canonicalJson, type Json, type JsonObject, JsonText, stringifyJson, stringifyLines } from '../core/json.ts';
 import { objectKeys } from '../core/layout.ts';
 import { reclaim } from '../core/reclaim.ts';
-import { gainedFrom, withGained } from '../records/gained-fields.ts';
+import { type Gained, gainedFrom, withGained } from '../records/gained-fields.ts';
 import { hashIdentity, idOf } from '../records/identity.ts';
 import { withAdded } from './added-fields.ts';
 import type { WalkContext } from './context.ts';
@@ -35,27 +35,42 @@ export function encodeBatch(context: WalkContext, page: PageContent, observedAt:
   if (child)
     return { ...encoded, text: stringifyLines(records.map((record) => parentLine(context, child, record, textual))) };
 
-  const lines = datasetLines(context, records, new Date(observedAt).toISOString());
+  const observed = new Date(observedAt).toISOString();
+  const gained = gainedFrom(context.scope, isIncremental(job.list) ? observed : undefined);
+  const lineOf = (record: Json): Json => datasetLine(context, record, gained, observed);
+  const sentLine = sentLines(list.records.keep === 'versions' ? undefined : page.reply.document?.texts, gained);
   if (list.records.keep === 'versions') {
     encoded.hashes += page.records
       .map((record, index) => hashIdentity(page.ids[index] as string, canonicalJson(record)))
       .join('');
   }
-  const text = stringifyLines(lines);
-  const masked = vault.isEchoedIn(text) ? stringifyLines(lines.map((line) => vault.maskRecord(line))) : text;
+  const text = stringifyLines(records.map((record) => sentLine(record) ?? lineOf(record)));
+  const masked = vault.isEchoedIn(text) ? stringifyLines(records.map((one) => vault.maskRecord(lineOf(one)))) : text;
   return { ...encoded, text: masked, heldSecret: masked !== text };
 }
 
-function datasetLines({ job, scope, address }: WalkContext, records: Json[], observedAt: string): Json[] {
+function datasetLine({ job, address }: WalkContext, record: Json, gained: Gained, observedAt: string): Json {
   const { keep, id } = job.list.records;
-  const gained = gainedFrom(scope, isIncremental(job.list) ? observedAt : undefined);
-  if (keep !== 'versions') return records.map((record) => withGained(record, gained));
-  return records.map((record) => ({
+  if (keep !== 'versions') return withGained(record, gained);
+  return {
     id: idOf(id as string[], record, job.list.records) as Json,
     observedAt,
     run: address.run,
     record: withGained(record, gained),
-  }));
+  };
+}
+
+/** Gives a record's line from the text in which it came, unless it was changed or a gained field would change it. */
+function sentLines(texts: Map<Json, string> | undefined, gained: Gained): (record: Json) => JsonText | undefined {
+  const names = Object.keys(gained);
+  const ending = `,${stringifyJson(gained).slice(1)}`;
+  return (record) => {
+    const text = texts?.get(record);
+    if (text === undefined || text === '{}') return undefined;
+    if (names.length === 0) return new JsonText(text);
+    const isDisplaced = names.some((name) => Object.hasOwn(record as JsonObject, name));
+    return isDisplaced ? undefined : new JsonText(text.slice(0, -1) + ending);
+  };
 }
 
 /** A name of its own: a page that is fetched again may differ, and must not replace a committed one. */
