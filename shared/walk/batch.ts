@@ -78,35 +78,38 @@ export function batchName({ runtime, address, walk }: WalkContext, { pass }: Pos
   return `${address.stage}-${walk}-${pass.number}-${padded(pass.pages + 1)}-${runtime.chance.token()}`;
 }
 
-/** A batch as its step will describe it. Nothing is stored before `write`. */
+/** Nothing is stored before `write`, which gives the batch with its size and checksum. */
 export interface PreparedBatch {
-  batch: Batch;
-  write(): Promise<void>;
+  unpacked: Batch;
+  write(): Promise<Batch>;
 }
 
 /** Without `mayInline`, the step needs the room of the hashes for something else. */
-export async function prepareBatch(
+export function prepareBatch(
   context: WalkContext,
   position: Position,
   { text, packed, records, hashes }: EncodedBatch,
   mayInline: boolean,
-): Promise<PreparedBatch> {
+): PreparedBatch {
   const { runtime, address, retentionDays } = context;
   const { pass } = position;
   const name = batchName(context, position);
   const key = objectKeys.batch(address.source, address.run, `${name}.jsonl.gz`);
-  reclaim(text.length);
-  const body = (await packed) ?? packLines(text);
   const place =
     mayInline && hashes.length <= MOST_INLINE_HASH_BYTES
       ? { inline: hashes }
       : { key: objectKeys.work(address.source, address.run, `${name}.ids`), checksum: digest(hashes) };
-  const [bytes, checksum] = [body.length, digest(body)];
+  const described = (bytes: number, checksum?: string): Batch => {
+    return { key, records, bytes, checksum, pass: pass.number, page: pass.pages + 1, hashes: place };
+  };
   return {
-    batch: { key, records, bytes, checksum, pass: pass.number, page: pass.pages + 1, hashes: place },
+    unpacked: described(text.length),
     async write() {
+      reclaim(text.length);
+      const body = (await packed) ?? packLines(text);
       await runtime.objects.put(key, body, retentionDays);
       if (place.key) await runtime.objects.put(place.key, Buffer.from(hashes), retentionDays);
+      return described(body.length, digest(body));
     },
   };
 }

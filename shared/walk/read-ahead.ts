@@ -14,7 +14,7 @@ import type { Position, Step } from './position.ts';
 import { StepLog } from './step-log.ts';
 
 // Holding two larger pages would cost more memory than the overlap is worth.
-const MOST_BATCH_BYTES = 1024 * 1024;
+const MOST_BATCH_BYTES = 4 * 1024 * 1024;
 
 interface Begun {
   /** The position that it is for, once the step that leads there is in the ledger. */
@@ -74,7 +74,7 @@ export class ReadAhead {
     if (phase.name !== 'pages') return;
 
     const committed = committing.then((winner) => {
-      if (winner !== step) throw new StorageError('Another invocation has committed this page.');
+      if (winner.batch?.key !== step.batch?.key) throw new StorageError('Another invocation has committed this page.');
       begun.position = position;
     });
     const held = { ...runtime, ...heldUntil(committed, runtime, log.stepKey(slot)) };

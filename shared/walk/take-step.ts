@@ -90,8 +90,8 @@ export async function takeStep(
 
   const retries = tried.uncountedRetries + Math.max(0, tried.requests + fetched.requests - 1);
   const { page } = fetched;
-  const prepared = page?.batch && (await prepareBatch(context, position, page.batch, !page.earlier?.stored));
-  const step = stepFor(context, position, fetched, prepared?.batch, retries);
+  const prepared = page?.batch && prepareBatch(context, position, page.batch, !page.earlier?.stored);
+  const step = stepFor(context, position, fetched, prepared?.unpacked, retries);
   const committing = commit(context, position.slot, step, fetched, prepared);
   const pauseMs = 'pauseMs' in verdict ? verdict.pauseMs : undefined;
   if (!pauseMs) ahead?.begin(position.slot, step, committing);
@@ -111,11 +111,11 @@ async function commit(
   slot: string,
   step: Step,
   { page, cookies }: FetchResult,
-  batch: PreparedBatch | undefined,
+  prepared: PreparedBatch | undefined,
 ): Promise<Step> {
-  await batch?.write();
+  const batch = await prepared?.write();
   if (page?.rejected?.length) await keepRejected(context, page.rejected, cookies);
-  return context.log.commit(slot, step);
+  return context.log.commit(slot, { ...step, batch });
 }
 
 function stepFor(
