@@ -14,13 +14,10 @@ import { type Conversion, currentSchema, currentSnapshot, type DataFile } from '
 
 type File = Outset['dataset']['files'][number];
 
-/** What a task wrote. An older journal has one file, and no list. */
-type Written = DataFile[] | DataFile;
-
 export interface Columns {
   schema: Draft['schema'];
   /** For each file of the dataset, its Parquet files if they were written along with its profile. */
-  early: (Written | null)[];
+  early: (DataFile[] | null)[];
 }
 
 /**
@@ -102,8 +99,8 @@ export async function convertFiles(
   const written = await eachTask(context, 'convert', slices.length, isLight(context, changed, mostRows), (number) =>
     convertSlice(context.objects, draft, slices[number] as Slice, number),
   );
-  const byFile = new Map<DatasetFile, DataFile[]>(files.map((file, place) => [file, [early[place] ?? []].flat()]));
-  for (const [number, { file }] of slices.entries()) byFile.get(file)?.push(...[written[number] as Written].flat());
+  const byFile = new Map<DatasetFile, DataFile[]>(files.map((file, place) => [file, [...(early[place] ?? [])]]));
+  for (const [number, { file }] of slices.entries()) byFile.get(file)?.push(...(written[number] as DataFile[]));
   const added = { lastId: schema.lastId, snapshotId: draft.snapshot.id, version: draft.snapshot.version };
   return files.map((file, place) => kept[place] ?? { sha256: file.sha256, files: byFile.get(file) ?? [], ...added });
 }
