@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import v8 from 'node:v8';
 import { CommanderError } from 'commander';
 import { codeOf, messageOf } from '../shared/core/errors.ts';
 import { EXIT_CODES } from '../shared/core/reasons.ts';
@@ -55,6 +56,8 @@ function flushed(stream: NodeJS.WriteStream): Promise<unknown> {
   return new Promise((resolve) => (stream.writableLength > 0 ? stream.write('', resolve) : resolve(undefined)));
 }
 
+// Node 20 optimizes code so early that a run spends a tenth of its CPU on it for nothing. Later ones lack this flag.
+if (process.versions.node.startsWith('20.')) v8.setFlagsFromString('--interrupt-budget=200000');
 // A reader that has gone, as `head` does, ends the output and nothing else: a run still closes with its own code.
 for (const stream of [process.stdout, process.stderr]) {
   stream.on('error', (error) => {

@@ -58,14 +58,20 @@ export function startMeter(runtime: Runtime, memoryMb: number): Meter {
   const startedAt = runtime.clock.now();
   const usage = { ...NO_USAGE, transitions: 2, invocations: 1 };
   let lastRead = NO_USAGE;
+  let adopted: Meter | undefined;
   return {
     runtime: { ...runtime, ...counting(runtime, usage) },
     read() {
+      // Only now, since the earlier work may have gone on until a moment ago.
+      if (adopted) Object.assign(usage, addUsage(usage, adopted.unread()));
+      adopted = undefined;
       lastRead = { ...usage, gbSeconds: ((runtime.clock.now() - startedAt) / 1000) * (memoryMb / 1024) };
       return lastRead;
     },
     unread: () => Object.fromEntries(STORE_CALLS.map((kind) => [kind, usage[kind] - lastRead[kind]])),
-    adopt: (earlier) => void Object.assign(usage, addUsage(usage, earlier.unread())),
+    adopt(earlier) {
+      adopted = earlier;
+    },
   };
 }
 

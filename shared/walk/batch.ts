@@ -21,8 +21,8 @@ export interface EncodedBatch {
   records: number;
   hashes: string;
   heldSecret: boolean;
-  /** The text as it will be stored, if another thread is packing it. */
-  packed?: Promise<Buffer>;
+  /** If it is on its way to the store already. */
+  begun?: PreparedBatch;
 }
 
 /** The lines of a page's batch, as they will be published. */
@@ -88,8 +88,9 @@ export interface PreparedBatch {
 export function prepareBatch(
   context: WalkContext,
   position: Position,
-  { text, packed, records, hashes }: EncodedBatch,
+  { text, records, hashes }: EncodedBatch,
   mayInline: boolean,
+  pack: (text: string) => Buffer | Promise<Buffer> = packLines,
 ): PreparedBatch {
   const { runtime, address, retentionDays } = context;
   const { pass } = position;
@@ -106,7 +107,7 @@ export function prepareBatch(
     unpacked: described(text.length),
     async write() {
       reclaim(text.length);
-      const body = (await packed) ?? packLines(text);
+      const body = await pack(text);
       await runtime.objects.put(key, body, retentionDays);
       if (place.key) await runtime.objects.put(place.key, Buffer.from(hashes), retentionDays);
       return described(body.length, digest(body));
@@ -118,9 +119,14 @@ export function packLines(text: string): Buffer {
   return packMember(Buffer.from(text));
 }
 
-/** Has the batch packed while this thread does other work. */
-export function packAhead(encoded: EncodedBatch): void {
-  encoded.packed = packMemberAside(Buffer.from(encoded.text));
+/** Has the batch packed and written while this thread does other work. It counts only once a step names it. */
+export function writeAhead(context: WalkContext, position: Position, encoded: EncodedBatch): Promise<Batch> {
+  const { unpacked, write } = prepareBatch(context, position, encoded, true, (text) =>
+    packMemberAside(Buffer.from(text)),
+  );
+  const written = write();
+  encoded.begun = { unpacked, write: () => written };
+  return written;
 }
 
 export function unpackLines(body: Buffer): string[] {

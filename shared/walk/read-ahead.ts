@@ -6,7 +6,7 @@ import type { Handover } from '../core/ports/handover.ts';
 import type { LedgerKey, Stores } from '../core/ports/stores.ts';
 import type { Meter } from '../core/usage.ts';
 import { paginatorFor } from '../pagination/paginators.ts';
-import { packAhead } from './batch.ts';
+import { writeAhead } from './batch.ts';
 import type { WalkContext } from './context.ts';
 import { type FetchResult, fetchAndDecide } from './fetch.ts';
 import { phaseAt } from './phases.ts';
@@ -14,7 +14,7 @@ import type { Position, Step } from './position.ts';
 import { StepLog } from './step-log.ts';
 
 // Holding two larger pages would cost more memory than the overlap is worth.
-const MOST_BATCH_BYTES = 4 * 1024 * 1024;
+const MOST_UNPACKED_BYTES = 4 * 1024 * 1024;
 
 interface Begun {
   /** The position that it is for, once the step that leads there is in the ledger. */
@@ -33,8 +33,8 @@ export interface Invocation {
 }
 
 /**
- * Fetches a walk's next page while the present one is being committed. Nothing is written for the next page until the
- * present one's step has won its slot, so a crash costs one more request and nothing else.
+ * Fetches a walk's next page, and writes its batch, while the present one is being committed. Nothing else is written for
+ * it until the present step has won its slot, so a crash costs one more request and leaves a batch that no step names.
  */
 export class ReadAhead {
   /** When this invocation began the next one's request. */
@@ -62,11 +62,11 @@ export class ReadAhead {
     return fetched;
   }
 
-  /** Begins the request that follows `step`, if it may be sent now and could be sent again with no harm done. */
+  /** Begins the request that follows `step`, if it may be sent now and could be sent again with no harm done. Its batch is not packed yet. */
   begin(slot: string, step: Step, committing: Promise<Step>): void {
     const { list, runtime, address, walk, log } = this.#context;
     const { pacer, meter, goesOn } = this.#invocation;
-    if (step.outcome || !step.batch || step.earlier || step.batch.bytes > MOST_BATCH_BYTES) return;
+    if (step.outcome || !step.batch || step.earlier || step.batch.bytes > MOST_UNPACKED_BYTES) return;
     if (isStateful(list) || paginatorFor(list.pagination).reader !== 'http' || pacer.isLimited || !goesOn()) return;
     // As the ledger will give it back, with no field that is undefined.
     const position = parseJson(stringifyJson(step.head)) as unknown as Position;
@@ -80,17 +80,20 @@ export class ReadAhead {
     const held = { ...runtime, ...heldUntil(committed, runtime, log.stepKey(slot)) };
     const context = { ...this.#context, runtime: held, log: new StepLog(held, address, walk) };
     const tried = { position, last: { ...step, head: position }, failures: 0, pacer, phase };
-    const begun: Begun = { pacer, meter, fetched: fetchAndDecide(context, tried).then(withBatchPacked) };
+    const fetched = fetchAndDecide(context, tried).then((result) => this.#withBatchBegun(position, result));
+    const begun: Begun = { pacer, meter, fetched };
     // The next invocation meets a failure, if there is to be one.
     begun.fetched.catch(() => {});
     this.begunAt = runtime.clock.now();
-    this.#handover.leave(this.#key, begun, committed);
+    this.#handover.leave(this.#key, begun);
+    this.#handover.track(committed);
   }
-}
 
-function withBatchPacked(fetched: FetchResult): FetchResult {
-  if (fetched.page?.batch) packAhead(fetched.page.batch);
-  return fetched;
+  #withBatchBegun(position: Position, fetched: FetchResult): FetchResult {
+    const { page } = fetched;
+    if (page?.batch && !page.earlier) this.#handover.track(writeAhead(this.#context, position, page.batch));
+    return fetched;
+  }
 }
 
 /** Stores that look as if the step under `pending` were committed: only a read of another item does not wait for it. */

@@ -90,7 +90,8 @@ export async function takeStep(
 
   const retries = tried.uncountedRetries + Math.max(0, tried.requests + fetched.requests - 1);
   const { page } = fetched;
-  const prepared = page?.batch && prepareBatch(context, position, page.batch, !page.earlier?.stored);
+  const prepared =
+    page?.batch && (page.batch.begun ?? prepareBatch(context, position, page.batch, !page.earlier?.stored));
   const step = stepFor(context, position, fetched, prepared?.unpacked, retries);
   const committing = commit(context, position.slot, step, fetched, prepared);
   const pauseMs = 'pauseMs' in verdict ? verdict.pauseMs : undefined;

@@ -14,7 +14,7 @@ function slowLedger(settings = {}, reply = (request) => byCursor(request, 40)) {
   const project = new Project();
   project.write({ ...BY_CURSOR, request: { url: 'http://127.0.0.1/list' }, ...settings });
   const stores = memoryStores();
-  const world = { events: [], beforeStep: async () => {}, stores };
+  const world = { events: [], beforeBatch: async () => {}, beforeStep: async () => {}, stores };
   const network = async ({ url }) => {
     const request = { query: Object.fromEntries(new URL(url).searchParams) };
     world.events.push(`ask ${startOf(request)}`);
@@ -23,7 +23,10 @@ function slowLedger(settings = {}, reply = (request) => byCursor(request, 40)) {
   const objects = {
     ...stores.objects,
     async put(key, body) {
-      if (key.includes('/pages/')) world.events.push('batch');
+      if (key.includes('/pages/')) {
+        world.events.push('batch');
+        await world.beforeBatch();
+      }
       return stores.objects.put(key, body);
     },
   };
@@ -52,12 +55,34 @@ function slowLedger(settings = {}, reply = (request) => byCursor(request, 40)) {
 }
 
 describe('while a page is being committed', () => {
-  test('the next is fetched, but not stored, and the one after it waits', async () => {
+  test('the next is fetched, and the one after it waits', async () => {
     const world = slowLedger();
     expect(await world.ids(await world.run())).toEqual(numbers(0, 40));
-    expect(world.events.join(', ')).toBe(
-      'ask 0, batch, ask 10, step 1, batch, ask 20, step 2, batch, ask 30, step 3, batch, step 4',
+    expect(world.events.filter((event) => event !== 'batch').join(', ')).toBe(
+      'ask 0, ask 10, step 1, ask 20, step 2, ask 30, step 3, step 4',
     );
+  });
+
+  test('each step waits for its own batch, however slowly that is written', async () => {
+    const world = slowLedger();
+    const found = [];
+    world.beforeBatch = async () => {
+      for (const _ of numbers(0, 200)) await nextTurn();
+    };
+    world.beforeStep = async (_, { batch }) => found.push((await world.stores.objects.get(batch.key))?.body.length);
+    await world.run();
+    expect(found).toEqual(Array(4).fill(expect.any(Number)));
+  });
+
+  test.each([1, 2, 3, 4])('a failure of batch %i loses nothing', async (failing) => {
+    const world = slowLedger();
+    let batches = 0;
+    world.beforeBatch = async () => {
+      if (++batches === failing) throw new StorageError('The disk is busy.');
+    };
+    const manifest = await world.run();
+    expect(manifest).toMatchObject({ status: 'complete', pages: 4, records: { received: 40 } });
+    expect(await world.ids(manifest)).toEqual(numbers(0, 40));
   });
 
   test.each([

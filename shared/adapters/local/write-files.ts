@@ -4,7 +4,9 @@ import path from 'node:path';
 import { promisify } from 'node:util';
 import { makeFolder, syncFolder } from '../../core/on-disk.ts';
 
-const [open, sync] = [promisify(fs.open), promisify(fs.fsync)];
+const [write, sync] = [promisify(fs.writeFile), promisify(fs.fsync)];
+// For less, a trip through the thread pool costs more than the write.
+const WRITTEN_ASIDE_BYTES = 1024 * 1024;
 
 /** Readers see the old file or the whole new one, and the new one survives a power cut. */
 export function writeDurably(file: string, body: Buffer, mode?: number): void {
@@ -27,9 +29,11 @@ export async function writeUnclaimed(file: string, body: Buffer): Promise<void> 
   // A step or the dataset may already name this one.
   if (fs.existsSync(file)) return writeDurably(file, body);
   const temporary = draftOf(file);
-  const descriptors = [await open(temporary, 'wx')];
+  const draft = fs.openSync(temporary, 'wx');
+  const descriptors = [draft];
   try {
-    fs.writeFileSync(descriptors[0] as number, body);
+    if (body.length < WRITTEN_ASIDE_BYTES) fs.writeFileSync(draft, body);
+    else await write(draft, body);
     // Syncing after the rename takes the file and its name to the disk together, in half the time.
     fs.renameSync(temporary, file);
     if (process.platform !== 'win32') descriptors.push(fs.openSync(path.dirname(file), 'r'));

@@ -6,8 +6,12 @@ export class Handover {
   readonly #left = new Map<string, unknown>();
   readonly #writes = new Set<Promise<unknown>>();
 
-  leave(key: string, work: unknown, write: Promise<unknown>): void {
+  leave(key: string, work: unknown): void {
     this.#left.set(key, work);
+  }
+
+  /** Whoever takes up the work meets the write's failure. */
+  track(write: Promise<unknown>): void {
     this.#writes.add(write);
     const forget = (): boolean => this.#writes.delete(write);
     write.then(forget, forget);
