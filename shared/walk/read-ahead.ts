@@ -74,7 +74,7 @@ export class ReadAhead {
     if (phase.name !== 'pages') return;
 
     const committed = committing.then((winner) => {
-      if (winner.batch?.key !== step.batch?.key) throw new StorageError('Another invocation has committed this page.');
+      if (winner.head !== step.head) throw new StorageError('Another invocation has committed this page.');
       begun.position = position;
     });
     const held = { ...runtime, ...heldUntil(committed, runtime, log.stepKey(slot)) };
