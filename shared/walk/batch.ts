@@ -1,7 +1,7 @@
 import { gunzipSync } from 'node:zlib';
 import { isIncremental, withAncestors } from '../config/job.ts';
 import { digest, padded } from '../core/digest.ts';
-import { packMember, packMemberAside } from '../core/gzip.ts';
+import { packMember } from '../core/gzip.ts';
 import { canonicalJson, type Json, type JsonObject, JsonText, stringifyJson, stringifyLines } from '../core/json.ts';
 import { objectKeys } from '../core/layout.ts';
 import { reclaim } from '../core/reclaim.ts';
@@ -90,7 +90,7 @@ export function prepareBatch(
   position: Position,
   { text, records, hashes }: EncodedBatch,
   mayInline: boolean,
-  pack: (text: string) => Buffer | Promise<Buffer> = packLines,
+  pack: (bytes: Buffer) => Buffer | Promise<Buffer> = packMember,
 ): PreparedBatch {
   const { runtime, address, retentionDays } = context;
   const { pass } = position;
@@ -107,7 +107,7 @@ export function prepareBatch(
     unpacked: described(text.length),
     async write() {
       reclaim(text.length);
-      const body = await pack(text);
+      const body = await pack(Buffer.from(text));
       await runtime.objects.put(key, body, retentionDays);
       if (place.key) await runtime.objects.put(place.key, Buffer.from(hashes), retentionDays);
       return described(body.length, digest(body));
@@ -117,16 +117,6 @@ export function prepareBatch(
 
 export function packLines(text: string): Buffer {
   return packMember(Buffer.from(text));
-}
-
-/** Has the batch packed and written while this thread does other work. It counts only once a step names it. */
-export function writeAhead(context: WalkContext, position: Position, encoded: EncodedBatch): Promise<Batch> {
-  const { unpacked, write } = prepareBatch(context, position, encoded, true, (text) =>
-    packMemberAside(Buffer.from(text)),
-  );
-  const written = write();
-  encoded.begun = { unpacked, write: () => written };
-  return written;
 }
 
 export function unpackLines(body: Buffer): string[] {

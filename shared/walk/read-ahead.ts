@@ -6,7 +6,7 @@ import type { Handover } from '../core/ports/handover.ts';
 import type { LedgerKey, Stores } from '../core/ports/stores.ts';
 import type { Meter } from '../core/usage.ts';
 import { paginatorFor } from '../pagination/paginators.ts';
-import { writeAhead } from './batch.ts';
+import { prepareBatch } from './batch.ts';
 import type { WalkContext } from './context.ts';
 import { type FetchResult, fetchAndDecide } from './fetch.ts';
 import { phaseAt } from './phases.ts';
@@ -91,7 +91,11 @@ export class ReadAhead {
 
   #withBatchBegun(position: Position, fetched: FetchResult): FetchResult {
     const { page } = fetched;
-    if (page?.batch && !page.earlier) this.#handover.track(writeAhead(this.#context, position, page.batch));
+    if (!page?.batch || page.earlier) return fetched;
+    const { unpacked, write } = prepareBatch(this.#context, position, page.batch, true, this.#handover.pack);
+    const written = write();
+    this.#handover.track(written);
+    page.batch.begun = { unpacked, write: () => written };
     return fetched;
   }
 }

@@ -2,7 +2,9 @@ import { Engine, type Execution } from '../../cli/engine/engine.ts';
 import { LOCAL, localMachines } from '../../cli/engine/local-machines.ts';
 import { memoryStores } from '../../shared/adapters/memory/memory-stores.ts';
 import type { Job } from '../../shared/config/job.ts';
+import { packMember } from '../../shared/core/gzip.ts';
 import { AWS_LIMITS } from '../../shared/core/limits.ts';
+import { Handover } from '../../shared/core/ports/handover.ts';
 import type { Network } from '../../shared/core/ports/network.ts';
 import type { Runtime } from '../../shared/core/ports/runtime.ts';
 import type { Stores } from '../../shared/core/ports/stores.ts';
@@ -72,11 +74,13 @@ export class Cloud {
   /** What each function is deployed with. A deploy does not reach both at the same moment. */
   readonly editions = { control: 1, page: 1 };
   readonly running = new Map<string, Execution>();
+  /** Its processes keep running between invocations, as the local one does. */
+  fetchesAhead = false;
   readonly #around: Surroundings;
   readonly #engine: Engine;
   readonly #sabotage?: Sabotage;
   readonly #workers = new Map<Worker, string>();
-  readonly #idle: Warm[] = [];
+  readonly #idle: { warm: Warm; handover?: Handover; worker?: Worker }[] = [];
   readonly #canAskAfterOwners: boolean;
   #invocations = 0;
   #invocationsAtStart = 0;
@@ -156,21 +160,30 @@ export class Cloud {
     const name = `${owner} ${step} #${++this.#invocations}`;
     const isBrisk = this.#invocations - this.#invocationsAtStart < MOST_INVOCATIONS;
     referee.require(isBrisk, 'the next runs complete without help', 'A livelock');
-    const warm = (dice.chance(0.8) && this.#idle.pop()) || new Warm();
+    const idle = (dice.chance(0.8) && this.#idle.pop()) || { warm: new Warm() };
     return new Promise((resolve, reject) => {
       // The engine's own pause before a retry would take real time.
       const fail = (error: Error): void => void clock.sleep(dice.between(1, 5 * SECOND)).then(() => reject(error));
       let isGivenUp = false;
-      const worker = new Worker(name, this.#around, (error) => {
+      const giveUp = (error: Error): void => {
         isGivenUp = true;
         fail(error);
-      });
+      };
+      const survivor = idle.worker?.takeOn(name, giveUp);
+      const worker = survivor ?? new Worker(name, this.#around, giveUp);
+      const { warm } = idle;
+      // A thread's packing would take real time.
+      const handover = survivor
+        ? idle.handover
+        : this.fetchesAhead
+          ? new Handover(async (bytes) => packMember(bytes))
+          : undefined;
       this.#workers.set(worker, owner);
       const ended = (): void => {
         this.#workers.delete(worker);
-        this.#idle.push(warm);
+        this.#idle.push({ warm, ...(handover && { handover, worker }) });
       };
-      handler(this.#runtime(worker, warm)).then(
+      handler({ ...this.#runtime(worker, warm), handover }).then(
         (output) => {
           ended();
           referee.shown?.(`the output of ${name}`, output ?? null);

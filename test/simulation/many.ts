@@ -1,14 +1,15 @@
 import { parseArgs } from 'node:util';
 import { simulateJobs } from './jobs/schedule.ts';
 import { simulateNights } from './nights/schedule.ts';
-import { simulate } from './schedule.ts';
+import { simulate, simulateAhead } from './schedule.ts';
 import { simulateService } from './services/schedule.ts';
 import { simulateTokens } from './tokens/schedule.ts';
 
-// npm run simulate -- [--only runs|tokens|nights|services|jobs] [--count 1000] [--seed 1] [--trace]
+// npm run simulate -- [--only runs|ahead|tokens|nights|services|jobs] [--count 1000] [--seed 1] [--trace]
 
 const KINDS = {
   runs: { play: simulate, usualCount: 100_000 },
+  ahead: { play: simulateAhead, usualCount: 10_000 },
   tokens: { play: simulateTokens, usualCount: 100_000 },
   nights: { play: simulateNights, usualCount: 10_000 },
   services: { play: simulateService, usualCount: 2000 },
@@ -28,11 +29,11 @@ if (!Number.isSafeInteger(count ?? 1) || (count ?? 1) < 1 || !Number.isSafeInteg
   console.error('--count and --seed take whole numbers, such as --count 1000 --seed 1.');
   process.exit(2);
 }
-const kinds = (['runs', 'tokens', 'nights', 'services', 'jobs'] as const).filter(
+const kinds = (['runs', 'ahead', 'tokens', 'nights', 'services', 'jobs'] as const).filter(
   (kind) => kind === (values.only ?? kind),
 );
 if (kinds.length === 0) {
-  console.error('--only takes runs, tokens, nights, services or jobs.');
+  console.error('--only takes runs, ahead, tokens, nights, services or jobs.');
   process.exit(2);
 }
 

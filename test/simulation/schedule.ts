@@ -19,13 +19,16 @@ export interface Options {
   counts?: Map<string, number>;
   trace?(line: string): void;
   sabotage?: Sabotage;
+  fetchesAhead?: boolean;
 }
 
 /** One schedule: a storm of triggers and faults, and then calm runs that must complete. It ends at a violation. */
-export async function simulate(seed: number, { counts, trace, sabotage }: Options = {}): Promise<Violation[]> {
+export async function simulate(seed: number, options: Options = {}): Promise<Violation[]> {
+  const { counts, trace, sabotage, fetchesAhead = false } = options;
   const dice = new Dice(seed);
   const clock = new Timeline(BEGINNING);
-  const movingWorld = movingWorldOf(seed);
+  // The referee of a moving list takes a worker's last reply for the one that its step stands for.
+  const movingWorld = fetchesAhead ? undefined : movingWorldOf(seed);
   const world = movingWorld
     ? { ...ONE_WALK, parallel: movingWorld.lanes !== undefined }
     : withRanges(generateWorld(dice), new Dice(-seed));
@@ -47,6 +50,7 @@ export async function simulate(seed: number, { counts, trace, sabotage }: Option
   }
   const referee = new Referee(context);
   const cloud = new Cloud(context, referee, sabotage);
+  cloud.fetchesAhead = fetchesAhead;
   let isOver = false;
   void play(context, cloud, referee).then(() => {
     isOver = true;
@@ -55,6 +59,11 @@ export async function simulate(seed: number, { counts, trace, sabotage }: Option
   if (referee.violations.length === 0) referee.require(isOver, 'every run ends with a status', 'An execution hangs');
   for (const execution of cloud.running.values()) cloud.stop(execution, true);
   return referee.violations;
+}
+
+/** The same on a user's machine, where the next page is fetched and written while a step is committed. */
+export function simulateAhead(seed: number, options: Options = {}): Promise<Violation[]> {
+  return simulate(seed, { ...options, fetchesAhead: true });
 }
 
 async function play(context: Context, cloud: Cloud, referee: Referee): Promise<void> {

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import type { Stores } from '../../shared/core/ports/stores.ts';
 import type { Sabotage } from './cloud.ts';
-import { simulate } from './schedule.ts';
+import { simulate, simulateAhead } from './schedule.ts';
 
 const SCHEDULES = 400;
 const seeds = Array.from({ length: SCHEDULES }, (_, index) => index + 1);
@@ -38,6 +38,17 @@ describe('the simulation', () => {
 
   it('doubts a cursor that waited for a resume behind a look back', async () => {
     expect(await simulate(96_866, {})).toEqual([]);
+  });
+
+  it('finds none where pages are fetched ahead', async () => {
+    let writtenAhead = 0;
+    for (const seed of seeds.slice(0, 100)) {
+      const lines: string[] = [];
+      expect(await simulateAhead(seed, { trace: (line) => lines.push(line) }), `seed ${seed}`).toEqual([]);
+      const writers = lines.flatMap((line) => /(page #\d+): put \S+\/pages\//.exec(line)?.[1] ?? []);
+      writtenAhead += writers.length - new Set(writers).size;
+    }
+    expect(writtenAhead).toBeGreaterThan(20);
   });
 
   it('replays a seed call for call', async () => {

@@ -46,14 +46,20 @@ export class Worker {
   /** The slot that it last found free, which is the position that it goes on to request. */
   #slot = '';
   #reply?: WireReply;
-  readonly #name: string;
+  #name: string;
   readonly #around: Surroundings;
-  readonly #failTask: (error: Error) => void;
+  #failTask: (error: Error) => void;
 
   constructor(name: string, around: Surroundings, failTask: (error: Error) => void) {
     this.#name = name;
     this.#around = around;
     this.#failTask = failTask;
+  }
+
+  /** Where pages are fetched ahead, calls outlive their invocation, and a crash in one fails the next. */
+  takeOn(name: string, failTask: (error: Error) => void): Worker | undefined {
+    [this.#name, this.#failTask] = [name, failTask];
+    return this.#isDead ? undefined : this;
   }
 
   kill(): void {

@@ -1,10 +1,18 @@
+import { packMemberAside } from '../gzip.ts';
+
 /**
  * Work that one invocation begins for the next, while its own write goes to the disk. Only a process that keeps running
  * between invocations can have one: Lambda freezes its own, and may give the next invocation to another.
  */
 export class Handover {
+  /** Packs a batch without holding up this thread. */
+  readonly pack: (bytes: Buffer) => Promise<Buffer>;
   readonly #left = new Map<string, unknown>();
   readonly #writes = new Set<Promise<unknown>>();
+
+  constructor(pack: Handover['pack'] = packMemberAside) {
+    this.pack = pack;
+  }
 
   leave(key: string, work: unknown): void {
     this.#left.set(key, work);
