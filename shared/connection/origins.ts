@@ -17,6 +17,7 @@ export class OriginPolicy {
 
   /** Only the configured origin, or its HTTPS form, gets credentials. */
   isHome(url: string): boolean {
+    // The first test spares a parse. Without its slash, a longer host name or port, or an @, could follow.
     return url.startsWith(`${this.home}/`) || this.#homes.includes(originOf(url) ?? '');
   }
 

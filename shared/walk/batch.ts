@@ -80,6 +80,7 @@ export function batchName({ runtime, address, walk }: WalkContext, { pass }: Pos
 
 /** Nothing is stored before `write`, which gives the batch with its size and checksum. */
 export interface PreparedBatch {
+  /** Stands in for it until then. Its `bytes` is the length of the text, so no stored step may hold it. */
   unpacked: Batch;
   write(): Promise<Batch>;
 }

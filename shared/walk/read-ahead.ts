@@ -62,7 +62,7 @@ export class ReadAhead {
     return fetched;
   }
 
-  /** Begins the request that follows `step`, if it may be sent now and could be sent again with no harm done. Its batch is not packed yet. */
+  /** Begins the request that follows `step`, if it may be sent now and could be sent again with no harm done. */
   begin(slot: string, step: Step, committing: Promise<Step>): void {
     const { list, runtime, address, walk, log } = this.#context;
     const { pacer, meter, goesOn } = this.#invocation;
