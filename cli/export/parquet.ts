@@ -1,10 +1,13 @@
 import type { SchemaElement } from 'hyparquet-writer';
-import { type JsonObject, parseJson } from '../../shared/core/json.ts';
+import type { Json } from '../../shared/core/json.ts';
 import type { Dataset } from '../../shared/dataset/dataset.ts';
 import { fieldsOf } from '../../shared/records/gained-fields.ts';
-import { GROUP_CELLS, GROUP_CHARACTERS, RowGroupWriter } from '../../shared/table/row-groups.ts';
+import { groupsOf } from '../../shared/table/parquet.ts';
+import { Records } from '../../shared/table/records.ts';
+import { RowGroupWriter } from '../../shared/table/row-groups.ts';
+import { type SparseColumns, weightOf } from '../../shared/table/sparse-columns.ts';
 import { ColumnProfile, type ColumnType } from './column-type.ts';
-import { cellOf, distinctNames, findColumns } from './table.ts';
+import { distinctNames, findColumns } from './table.ts';
 
 interface Column extends ColumnType {
   field: string;
@@ -18,7 +21,8 @@ export async function* encodeParquet(dataset: Dataset): AsyncIterable<Uint8Array
     ...columns.map(({ name, element }): SchemaElement => ({ name, repetition_type: 'OPTIONAL', ...element })),
   ];
   const names = columns.map(({ name }) => name);
-  yield* new RowGroupWriter(names, schema).encode(groupsOf(dataset, columns));
+  const groups = groupsOf(new Records(dataset.blocks()), columns.length, rowAdder(columns));
+  yield* new RowGroupWriter(names, schema).encode(groups);
 }
 
 async function typedColumns(dataset: Dataset): Promise<Column[]> {
@@ -36,25 +40,18 @@ async function typedColumns(dataset: Dataset): Promise<Column[]> {
   return fields.map((field, index) => ({ field, name: names[index] as string, ...profileOf(field).type() }));
 }
 
-async function* groupsOf(dataset: Dataset, columns: Column[]): AsyncIterable<unknown[][]> {
-  const mostRows = Math.ceil(GROUP_CELLS / columns.length);
-  let rows: JsonObject[] = [];
-  let characters = 0;
-  for await (const line of dataset.lines()) {
-    rows.push(fieldsOf(parseJson(line)));
-    characters += line.length;
-    if (rows.length < mostRows && characters < GROUP_CHARACTERS) continue;
-    yield cellsOf(rows, columns);
-    [rows, characters] = [[], 0];
-  }
-  if (rows.length > 0) yield cellsOf(rows, columns);
-}
-
-function cellsOf(rows: JsonObject[], columns: Column[]): unknown[][] {
-  return columns.map(({ field, convert }) =>
-    rows.map((fields) => {
-      const value = cellOf(fields, field);
-      return value === null ? null : convert(value);
-    }),
-  );
+function rowAdder(columns: Column[]): (group: SparseColumns, record: Json) => number {
+  const places = new Map(columns.map(({ field }, place) => [field, place]));
+  return (group, record) => {
+    let weight = weightOf(null);
+    for (const [field, value] of Object.entries(fieldsOf(record))) {
+      if (value === null) continue;
+      const place = places.get(field) as number;
+      const cell = (columns[place] as Column).convert(value);
+      group.put(place, cell);
+      weight += weightOf(cell);
+    }
+    group.endRow();
+    return weight;
+  };
 }

@@ -40,9 +40,11 @@ export interface Draft {
   schema: TableState['schemas'][number];
   snapshot: Pick<Snapshot, 'id' | 'version'>;
   token: string;
+  /** A task ends early once its rows' lists have added this many cells, which cannot be told beforehand. */
+  mostListCells: number;
 }
 
-/** Writes a slice as Parquet files, mostly one, each with its manifest. */
+/** Writes a slice, or at least its first row, as Parquet files, mostly one, each with its manifest. */
 export function convertSlice(objects: ObjectStore, draft: Draft, slice: Slice, number: number): Promise<DataFile[]> {
   const rows = new RowMaker(draft.schema.schema, draft.rules);
   return writeRows(objects, draft, number, rows, new Records(blocksOf(objects, slice)));
@@ -52,7 +54,7 @@ class WrongGuess extends Error {}
 
 /**
  * Both tasks in one reading, for a draft whose columns are only a guess. A field that it lacks shows that the guess is
- * wrong. The rest of the file is then only profiled.
+ * wrong. The rest of the file is then only profiled, as it is when the task ends early.
  */
 export async function profileAndConvert(
   objects: ObjectStore,
@@ -69,13 +71,13 @@ export async function profileAndConvert(
     unread.from++;
     return record;
   };
-  try {
-    const written = await writeRows(objects, guess, number, rows, new Records(publishedBlocks(objects, [file]), read));
-    return { seen: profile.root, written };
-  } catch (error) {
-    if (!(error instanceof WrongGuess)) throw error;
-    return { seen: await profileOf(blocksOf(objects, unread), guess.rules, profile) };
-  }
+  const records = new Records(publishedBlocks(objects, [file]), read);
+  const written = await writeRows(objects, guess, number, rows, records).catch((error: unknown) => {
+    if (error instanceof WrongGuess) return undefined;
+    throw error;
+  });
+  if (unread.from < unread.to) await profileOf(blocksOf(objects, unread), guess.rules, profile);
+  return { seen: profile.root, written };
 }
 
 async function writeRows(
@@ -86,6 +88,7 @@ async function writeRows(
   records: Records,
 ): Promise<DataFile[]> {
   const files: DataFile[] = [];
+  records.until(() => rows.listCells >= draft.mostListCells);
   while (await records.hasMore()) {
     const name = files.length === 0 ? padded(number) : `${padded(number)}-${files.length}`;
     files.push(await writeDataFile(objects, draft, name, rows, records));

@@ -16,7 +16,7 @@ type File = Outset['dataset']['files'][number];
 
 export interface Columns {
   schema: Draft['schema'];
-  /** For each file of the dataset, its Parquet files if they were written along with its profile. */
+  /** For each file of the dataset, the Parquet files that were written along with its profile, from its first row on. */
   early: (DataFile[] | null)[];
 }
 
@@ -79,6 +79,12 @@ function schemaAfter({ base, omitsMore }: Outset, rules: TableRules, seen: Place
   return { id: currentSnapshot(base).schemaId + Number(!isSame), schema };
 }
 
+/** The Parquet files that one task made of a file of the dataset, from one row on. */
+interface Part {
+  from: number;
+  files: DataFile[];
+}
+
 export async function convertFiles(
   context: PublishContext,
   outset: Outset,
@@ -89,20 +95,47 @@ export async function convertFiles(
   const { schema } = draft.schema;
   const kept = stillFit(outset, schema);
   const mostRows = mostRowsOf(context, draft.schema);
-  const changed = files.filter((_, place) => !kept[place] && !early[place]);
-  const slices = changed.flatMap((file) =>
-    Array.from({ length: Math.ceil(file.records / mostRows) }, (_, place): Slice => {
-      const from = place * mostRows;
-      return { file, from, to: Math.min(from + mostRows, file.records) };
-    }),
+  const written = new Map<DatasetFile, Part[]>(
+    files.map((file, place) => [file, [{ from: 0, files: early[place] ?? [] }]]),
   );
-  const written = await eachTask(context, 'convert', slices.length, isLight(context, changed, mostRows), (number) =>
-    convertSlice(context.objects, draft, slices[number] as Slice, number),
+  let slices = files.flatMap((file, place) =>
+    kept[place] ? [] : cut({ file, from: recordsIn(early[place] ?? []), to: file.records }, mostRows),
   );
-  const byFile = new Map<DatasetFile, DataFile[]>(files.map((file, place) => [file, [...(early[place] ?? [])]]));
-  for (const [number, { file }] of slices.entries()) byFile.get(file)?.push(...(written[number] as DataFile[]));
+  // Each round takes up what the tasks of the one before have left.
+  for (let first = 0; slices.length > 0; ) {
+    const changed = [...new Set(slices.map(({ file }) => file as File))];
+    const [name, light] = first === 0 ? ['convert', isLight(context, changed, mostRows)] : [`convert-${first}`, false];
+    const results = await eachTask(context, name, slices.length, light, (number) =>
+      convertSlice(context.objects, draft, slices[number] as Slice, first + number),
+    );
+    first += slices.length;
+    slices = slices.flatMap((slice, number) => {
+      const files = results[number] as DataFile[];
+      written.get(slice.file)?.push({ from: slice.from, files });
+      return restOf(slice, recordsIn(files), context.sizes.branches);
+    });
+  }
+  const filesOf = (file: File): DataFile[] =>
+    (written.get(file) as Part[]).sort((one, other) => one.from - other.from).flatMap(({ files }) => files);
   const added = { lastId: schema.lastId, snapshotId: draft.snapshot.id, version: draft.snapshot.version };
-  return files.map((file, place) => kept[place] ?? { sha256: file.sha256, files: byFile.get(file) ?? [], ...added });
+  return files.map((file, place) => kept[place] ?? { sha256: file.sha256, files: filesOf(file), ...added });
+}
+
+function cut({ file, from, to }: Slice, rows: number): Slice[] {
+  return Array.from({ length: Math.ceil((to - from) / rows) }, (_, place) => ({
+    file,
+    from: from + place * rows,
+    to: Math.min(from + (place + 1) * rows, to),
+  }));
+}
+
+/** In slices a little shorter than what was done, so that most get through, but in few, since the rest may be lighter. */
+function restOf({ file, from, to }: Slice, done: number, mostSlices: number): Slice[] {
+  return cut({ file, from: from + done, to }, Math.ceil(Math.max(0.75 * done, (to - from - done) / mostSlices)));
+}
+
+function recordsIn(files: DataFile[]): number {
+  return sum(files, ({ records }) => records);
 }
 
 function mostRowsOf({ sizes }: PublishContext, { schema }: Draft['schema']): number {

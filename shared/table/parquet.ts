@@ -1,5 +1,6 @@
 import type { SchemaElement } from 'hyparquet-writer';
 import type { ScalarType } from '../config/table-schema.ts';
+import type { Json } from '../core/json.ts';
 import { Records } from './records.ts';
 import { RowGroupWriter } from './row-groups.ts';
 import type { RowMaker } from './rows.ts';
@@ -86,7 +87,7 @@ export class ParquetFile {
 
   /** All the records, however large that makes the file. */
   encode(blocks: AsyncIterable<Buffer>): AsyncIterable<Uint8Array> {
-    return this.#writer.encode(this.#groupsOf(new Records(blocks), () => false));
+    return this.#writer.encode(this.#groupsOf(new Records(blocks)));
   }
 
   /** As many of the records as a file can take in bounded memory. */
@@ -102,15 +103,26 @@ export class ParquetFile {
     return Buffer.concat(parts);
   }
 
-  /** Each record becomes cells at once, since records that wait for their group cost the garbage collector dearly. */
-  async *#groupsOf(records: Records, isFull: () => boolean): AsyncIterable<SparseColumns> {
-    const group = new SparseColumns();
-    while (!isFull() && (await records.hasMore())) {
-      let room = PARQUET_LIMITS.groupBytes + PARQUET_LIMITS.groupBytesPerColumn * this.#leaves;
-      while (room > 0 && (records.isAtHand || (await records.hasMore())))
-        room -= this.#rows.addRow(group, records.take());
-      yield group;
-      group.clear();
-    }
+  #groupsOf(records: Records, isFull?: () => boolean): AsyncIterable<SparseColumns> {
+    return groupsOf(records, this.#leaves, (group, record) => this.#rows.addRow(group, record), isFull);
+  }
+}
+
+/**
+ * Each record becomes cells at once, since records that wait for their group cost the garbage collector dearly.
+ * `addRow` returns the row's weight.
+ */
+export async function* groupsOf(
+  records: Records,
+  leaves: number,
+  addRow: (group: SparseColumns, record: Json) => number,
+  isFull?: () => boolean,
+): AsyncIterable<SparseColumns> {
+  const group = new SparseColumns();
+  while (!isFull?.() && (await records.hasMore())) {
+    let room = PARQUET_LIMITS.groupBytes + PARQUET_LIMITS.groupBytesPerColumn * leaves;
+    while (room > 0 && (records.isAtHand || (await records.hasMore()))) room -= addRow(group, records.take());
+    yield group;
+    group.clear();
   }
 }

@@ -2,10 +2,6 @@ import { gzipSync } from 'node:zlib';
 import { ByteWriter, ParquetWriter, type SchemaElement } from 'hyparquet-writer';
 import { textNotAbove, textNotBelow } from './text-bounds.ts';
 
-// Bounds for a row group that is built with all its cells in memory: in the length of its records, and in its cells.
-export const GROUP_CHARACTERS = 8 * 1024 * 1024;
-export const GROUP_CELLS = 8_000_000;
-
 export interface RowGroup {
   /** The top-level column at a place, with a cell for each row. */
   at(place: number): unknown[] | undefined;

@@ -8,17 +8,17 @@ import {
   declaredKeys,
   fieldReader,
   isTextWithAttributes,
+  leavesOf,
   type TableRules,
   type TableSchema,
   XML_TEXT,
 } from './schema.ts';
-import { SparseColumns } from './sparse-columns.ts';
+import { SparseColumns, weightOf } from './sparse-columns.ts';
 
 /** Of the columns with rescued values, and of the empty fields without a column, how many are noted. */
 const MOST_NOTED = 100;
 const OTHER_FIELDS = 'fields without a column';
-// About what a cell takes in memory, apart from its text. A struct or a list takes more, even an empty one.
-const CELL_BYTES = 32;
+/** What a struct or a list takes in memory beyond a plain cell, even an empty one. */
 const NESTED_BYTES = 128;
 /** What the writer adds for each element of a list, null or not, since it has them all in hand at once. */
 const ELEMENT_BYTES = 64;
@@ -36,6 +36,8 @@ export class RowMaker {
   readonly rescued: Map<string, number> = new Map();
   /** The fields that were only an empty list or object, and have no column yet. See `waitingName`. */
   readonly waiting: Set<string> = new Set();
+  /** The cells that lists have added to the rows' own. Each takes time to write, null or not. */
+  listCells = 0;
   readonly #rules: TableRules;
   readonly #width: number;
   readonly #declaredKeys: Set<string>;
@@ -74,7 +76,7 @@ export class RowMaker {
 
   /** Returns about how many bytes of memory the row takes. */
   addRow(columns: SparseColumns, record: Json): number {
-    this.#bytes = CELL_BYTES;
+    this.#bytes = weightOf(null);
     for (const { place, read, convert } of this.#declared) columns.put(place, convert(read(record) ?? null));
     const fields = this.#rules.others === 'add' ? this.#fieldsOf(record) : {};
     for (const key in fields) {
@@ -89,7 +91,7 @@ export class RowMaker {
   }
 
   #weighed(cell: unknown): unknown {
-    this.#bytes += typeof cell === 'string' ? CELL_BYTES + cell.length : CELL_BYTES;
+    this.#bytes += weightOf(cell);
     return cell;
   }
 
@@ -135,6 +137,7 @@ export class RowMaker {
 
   #listConverter(element: Column, label: string): Convert {
     const convert = this.#converter(element, `${label}[]`);
+    const leaves = leavesOf([element]).length;
     return (value) => {
       if (!Array.isArray(value) && !this.#rules.isXml) return undefined;
       const level = this.#indexes.push(0) - 1;
@@ -144,6 +147,7 @@ export class RowMaker {
       });
       this.#indexes.pop();
       this.#bytes += NESTED_BYTES + ELEMENT_BYTES * cells.length;
+      if (cells.length > 1) this.listCells += (cells.length - 1) * leaves;
       return cells;
     };
   }

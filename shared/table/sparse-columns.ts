@@ -1,3 +1,10 @@
+const CELL_BYTES = 32;
+
+/** About what a cell takes in memory, without the cells inside it. */
+export function weightOf(cell: unknown): number {
+  return typeof cell === 'string' ? CELL_BYTES + cell.length : CELL_BYTES;
+}
+
 /** Rows that are held by column. A null takes no room, so a wide table's row group costs only by its values. */
 export class SparseColumns {
   /** The number of rows that are finished. */

@@ -49,7 +49,7 @@ async function attempt(context: PublishContext, how: Pick<TableState, 'isUnwarne
   if (outset.isCurrent) return driftOf(base as TableState);
 
   const snapshot = { id: Number.parseInt(digest(token).slice(0, 12), 16), version };
-  const begun = { source: job.name, location, rules, snapshot, token };
+  const begun = { source: job.name, location, rules, snapshot, token, mostListCells: context.sizes.tableCells };
   const { schema, early } = await journal.once('columns', (inner) =>
     findColumns({ ...context, journal: inner }, outset, begun),
   );

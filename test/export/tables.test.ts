@@ -25,7 +25,7 @@ async function duckDbOn(file) {
   });
   await connection.run(`create view t as from read_parquet('${file}')`);
   const query = async (sql) => (await connection.runAndReadAll(sql)).getRowsJson();
-  return { query, types: (await query('describe t')).map(([name, type]) => `${name} ${type}`) };
+  return { file, query, types: (await query('describe t')).map(([name, type]) => `${name} ${type}`) };
 }
 
 async function parquetOf(lines) {
@@ -138,6 +138,16 @@ describe('Parquet, read back by DuckDB', () => {
     const { query } = await parquetOf([...lines, '{"id":0.5,"late":true}']);
     expect(await query('select count(*), sum(id), count(late), count(text) from t')).toEqual([
       ['20001', 199_990_000.5, '1', '20000'],
+    ]);
+  });
+
+  test('nulls take no room in a row group, so a wide file has few chunks to remember', async () => {
+    const lines = numbers(0, 4000).map((id) => JSON.stringify({ id, [`f${id % 2500}`]: id }));
+    const { query, file } = await parquetOf(lines);
+    expect(await query(`select num_row_groups::int from parquet_file_metadata('${file}')`)).toEqual([[1]]);
+    expect(await query('select id::int, f7::int from t where f7 is not null')).toEqual([
+      [7, 7],
+      [2507, 2507],
     ]);
   });
 

@@ -1,3 +1,5 @@
+import fs from 'node:fs';
+import path from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { growSchema } from '../../shared/table/grow.ts';
 import { PARQUET_LIMITS, ParquetFile } from '../../shared/table/parquet.ts';
@@ -7,9 +9,10 @@ import { RowGroupWriter } from '../../shared/table/row-groups.ts';
 import { RowMaker } from '../../shared/table/rows.ts';
 import { NO_COLUMNS } from '../../shared/table/schema.ts';
 import { SparseColumns } from '../../shared/table/sparse-columns.ts';
+import { HOUR, WINDOWED } from '../dataset/support.ts';
 import { tabled, warningOf } from './support.ts';
 
-// What bounds the memory in which a Parquet file is written.
+// What bounds the memory and the time in which a Parquet file is written.
 
 const RULES = { columns: [], others: 'add', blankIsNull: false, isXml: false };
 const many = (length, make) => Array.from({ length }, (_, index) => make(index));
@@ -29,6 +32,12 @@ async function fileOf(records) {
   const file = new ParquetFile(schema, new RowMaker(schema, RULES));
   await file.fill(new Records(blocks()));
   return file;
+}
+
+function useGroupsOfOneRow(limits) {
+  const usual = { ...PARQUET_LIMITS };
+  onTestFinished(() => void Object.assign(PARQUET_LIMITS, usual));
+  Object.assign(PARQUET_LIMITS, { groupBytes: 1, groupBytesPerColumn: 0, ...limits });
 }
 
 test('a row weighs by its values, wherever they are, and not by the width of the table', () => {
@@ -85,9 +94,7 @@ test.each([
   ['chunks', { fileChunks: 8 }, [2, 2, 1]],
   ['bytes', { fileBytes: 1 }, [1, 1, 1, 1, 1]],
 ])('records go on in another file once one is full of %s, and each counts once', async (_, limits, counts) => {
-  const usual = { ...PARQUET_LIMITS };
-  onTestFinished(() => void Object.assign(PARQUET_LIMITS, usual));
-  Object.assign(PARQUET_LIMITS, { groupBytes: 1, groupBytesPerColumn: 0, ...limits });
+  useGroupsOfOneRow(limits);
   const project = await tabled();
   const records = many(5, (id) => ({ id, n: id === 1 ? 'odd' : id, text: `t${id}` }));
   expect(warningOf(await project.load(...records), 'schema-drift')).toContain(': 1 in n.');
@@ -96,4 +103,57 @@ test.each([
   expect(await (await project.table()).query('select n::int, text from t order by id')).toEqual(
     records.map(({ id, text }) => [id === 1 ? null : id, text]),
   );
+});
+
+test('the files of a split task are kept, written again and expired together, and a wrong guess leaves none', async () => {
+  useGroupsOfOneRow({ fileChunks: 12 });
+  const project = await tabled(WINDOWED);
+  const long = 'x'.repeat(100_000);
+  const night = (first, odd) => project.load(...many(9, (n) => ({ id: first + n, n, long, ...(n === 5 && odd) })));
+  const kept = async () => {
+    const [now, before] = [await project.table(), await project.table(1)];
+    return before.paths.filter((file) => now.paths.includes(file)).length;
+  };
+  await night(0);
+  // The guess is made from the first block, which these long records fill before the sixth.
+  await night(10, { late: true });
+  expect(await kept()).toBe(3);
+  await night(20, { n: 0.5 });
+  expect(await kept()).toBe(0);
+  project.clock.time += 8 * 24 * HOUR;
+  await night(30);
+  const { query, paths } = await project.table();
+  expect(await query('select id::int, n, late, _rescued from t')).toEqual(
+    [0, 10, 20, 30].flatMap((first) =>
+      many(9, (n) => [first + n, first + n === 25 ? 0.5 : n, first + n === 15 || null, null]),
+    ),
+  );
+  const stored = fs.readdirSync(path.join(project.data, 'list/table/data'));
+  expect(stored.sort()).toEqual(paths.map((file) => path.basename(file)).sort());
+});
+
+test.each([
+  ['a right guess', {}],
+  ['a field after the first task', { late: true }],
+])('a task ends once its lists have added their share of cells, and others do the rest: %s', async (_, odd) => {
+  const project = await tabled({}, { sizes: { tableCells: 1000, invocationMs: 0 } });
+  const long = 'x'.repeat(10_000);
+  // Each list adds 500 cells, though nearly all are null.
+  const list = (id) => [fields(10, id), ...many(50, () => ({}))];
+  const records = many(60, (id) => ({ id, long, list: list(id), ...(id === 55 && odd) }));
+  expect((await project.load(...records)).warnings).toEqual([]);
+  const { files, query, types } = await project.table();
+  expect(Math.max(...files.map(({ record_count }) => Number(record_count)))).toBe(2);
+  expect('late' in types).toBe('late' in odd);
+  expect(await query('select id::int, list[1].f9::int, len(list)::int, _rescued from t')).toEqual(
+    records.map(({ id }) => [id, id, 51, null]),
+  );
+});
+
+test('after one heavy record, the light ones do not get a task each', async () => {
+  const project = await tabled({}, { sizes: { tableCells: 1000, branches: 3 } });
+  await project.load(...many(100, (id) => ({ id, list: many(id === 0 ? 2000 : 1, () => id) })));
+  expect((await project.table()).files.map(({ record_count }) => Number(record_count))).toEqual([1, 99]);
+  await project.load(...many(100, (id) => ({ id, list: many(id < 2 ? 2000 : 1, () => id) })));
+  expect((await project.table()).files.map(({ record_count }) => Number(record_count))).toEqual([1, 1, 33, 33, 32]);
 });
