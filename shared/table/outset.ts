@@ -4,12 +4,13 @@ import { readRequiredJson } from '../core/ports/store-operations.ts';
 import type { PublishContext } from '../dataset/fold/context.ts';
 import type { DatasetState } from '../dataset/state.ts';
 import { omitsMore } from './omitted.ts';
-import { typedFields } from './rows.ts';
+import { MOST_NOTED, typedFields } from './rows.ts';
 import { hashTableRules, type TableRules, type TableSchema } from './schema.ts';
 import {
   type Conversion,
   currentSchema,
   currentSnapshot,
+  type DataFile,
   metadataPath,
   pathsOf,
   readTable,
@@ -88,7 +89,10 @@ export function stillFit({ base, converted }: Outset, schema: TableSchema): (Con
   const ids = new Set(schema.columns.map(({ id }) => id));
   const gone = (base ? currentSchema(base).columns : []).filter(({ id }) => !ids.has(id));
   const typed = new Set(typedFields(schema.columns));
+  // Where the list of empty fields is full, any new column may be one that it lacks.
+  const waitsNoLonger = ({ waiting }: DataFile, lastId: number): boolean =>
+    waiting.length >= MOST_NOTED ? lastId < schema.lastId : waiting.some((field) => typed.has(field));
   const fits = ({ lastId, files }: Conversion): boolean =>
-    gone.every(({ id }) => id > lastId) && !files.some(({ waiting }) => waiting.some((field) => typed.has(field)));
+    gone.every(({ id }) => id > lastId) && !files.some((file) => waitsNoLonger(file, lastId));
   return converted.map((conversion) => (conversion && fits(conversion) ? conversion : undefined));
 }

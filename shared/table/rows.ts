@@ -16,7 +16,7 @@ import {
 import { SparseColumns, weightOf } from './sparse-columns.ts';
 
 /** Of the columns with rescued values, and of the empty fields without a column, how many are noted. */
-const MOST_NOTED = 100;
+export const MOST_NOTED = 100;
 const OTHER_FIELDS = 'fields without a column';
 /** What a struct or a list takes in memory beyond a plain cell, even an empty one. */
 const NESTED_BYTES = 128;

@@ -305,3 +305,10 @@ test.each([STATE_PATH, HINT_PATH])(
     expect([status, JSON.stringify(warnings)]).toEqual(['complete', expect.stringContaining('keeps refusing')]);
   },
 );
+
+test('an empty list does not stay null, also in a file with more empty fields than are noted', async () => {
+  const project = await tabled(WINDOWED);
+  await project.load({ id: 1, ...Object.fromEntries(items(0, 150).map(({ id }) => [`tags${id}`, []])) });
+  await project.load({ id: 2, tags149: ['a'] });
+  expect(await (await project.table()).query('select tags149 from t order by id')).toEqual([[[]], [['a']]]);
+});
