@@ -19,7 +19,7 @@ export interface Sizes {
   fan: number;
   /** How many small files may lie side by side before they are joined. */
   smallFiles: number;
-  /** Rows times columns in one Parquet file of the table. */
+  /** Rows times columns in one task of the table. */
   tableCells: number;
   /** Branches of the Map. A new account runs ten functions at once. */
   branches: number;
