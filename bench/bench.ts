@@ -156,12 +156,7 @@ const BENCHMARKS: Record<string, { title: string; run(rig: Rig): void }> = {
   'wide-table': {
     title: '100,000 records, each with 10 of 5,000 fields, into a table',
     run: (rig) =>
-      printLimits(
-        rig,
-        rig.source('wide', { pages: 100, size: 1000, sparse: 5000 }, { table: true }),
-        100_000,
-        'one-branch',
-      ),
+      printLimits(rig, rig.source('wide', { pages: 100, size: 1000, sparse: 5000 }, { table: true }), 100_000),
   },
 
   file: {
@@ -202,8 +197,8 @@ function printCost(measurement: Measurement): void {
   console.log(`  the page           ${shown(measurement)}`);
 }
 
-function printLimits(rig: Rig, file: string, records: number, ...options: string[]): void {
-  const recording = rig.record(file, records, ...options);
+function printLimits(rig: Rig, file: string, records: number): void {
+  const recording = rig.record(file, records);
   const { longestStep, mostHistoryEvents, largestPayloadBytes } = recording;
   console.log(`  whole process      ${shown(recording)}`);
   console.log(`  longest step       ${longestStep.seconds.toFixed(1)} s (${longestStep.name})`);

@@ -44,11 +44,7 @@ function onEvent(execution: Execution, event: InterpreterEvent & { timestamp?: n
   if (seconds > seen.longestStep.seconds) seen.longestStep = { name: state.name, seconds };
 }
 
-// On AWS a process has one step at a time, which `one-branch` stands for.
-const runtime = localRuntime({
-  ...folderStores('data'),
-  ...(process.argv[3] === 'one-branch' && { sizes: { branches: 1 } }),
-});
+const runtime = localRuntime(folderStores('data'));
 const manifest = await runLocally(runtime, loadSource(process.argv[2] as string), {
   onStart: (execution) => executions.push(execution),
   onEvent,

@@ -82,15 +82,9 @@ export class Rig {
     );
   }
 
-  record(file: string, records: number, ...options: string[]): Recording & Measurement {
+  record(file: string, records: number): Recording & Measurement {
     let recording: Recording | undefined;
-    const args = [
-      '--import',
-      import.meta.resolve('tsx'),
-      path.join(CHECKOUT, 'bench/recorded-run.ts'),
-      file,
-      ...options,
-    ];
+    const args = ['--import', import.meta.resolve('tsx'), path.join(CHECKOUT, 'bench/recorded-run.ts'), file];
     const measurement = this.#measure(args, (output) => {
       recording = JSON.parse(output) as Recording;
       assertComplete(recording.manifest, records);

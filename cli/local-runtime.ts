@@ -23,8 +23,8 @@ export function localRuntime(parts: Stores & Partial<Runtime>): Runtime {
     network: nodeNetwork(),
     secrets: localSecrets(process.env),
     isAlive: async (owner) => isLocalOwnerAlive(owner),
-    // The branches of a Map share this process and its memory.
-    sizes: { branches: 2 },
+    // Branches would share this thread, so a second one would add its memory and save no time.
+    sizes: { branches: 1 },
     observe: () => {},
     announce: async () => {},
     importLoader,

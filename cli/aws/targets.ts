@@ -63,6 +63,8 @@ function runtimeOver(session: Session, stores: Stores): Runtime {
   const stepFunctions = new SFNClient(session);
   return localRuntime({
     ...stores,
+    // One works while the other waits for S3.
+    sizes: { branches: 2 },
     isAlive: async (owner) => isLocalOwnerAlive(owner) ?? isExecutionAlive(stepFunctions, owner),
   });
 }
