@@ -1,8 +1,10 @@
 import pMap from 'p-map';
 import { decodeJson, encodeJson, readRequired } from '../core/ports/store-operations.ts';
 import type { ObjectStore } from '../core/ports/stores.ts';
+import { reclaim } from '../core/reclaim.ts';
 
-const MOST_HELD_BYTES = 32 * 1024 * 1024;
+// A run of one part has an index of 6.4 MB, and 8 MB of rows for its shard.
+const MOST_HELD_BYTES = 24 * 1024 * 1024;
 // A run of one part has a sheet and a list of batches.
 const MOST_LENT_VALUES = 2;
 const WRITES_AT_ONCE = 16;
@@ -60,6 +62,7 @@ export class Workspace {
       this.#objects.put(this.#prefix + name, body, this.#retentionDays);
     await pMap([...this.#held], write, { concurrency: WRITES_AT_ONCE });
     this.#held.clear();
+    reclaim(this.#heldBytes);
     this.#heldBytes = 0;
   }
 }

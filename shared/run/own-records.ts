@@ -65,7 +65,7 @@ export class OwnRecords {
       index: async () => this.#indexOf(await work.getJson<SurveyedBatch[]>(name), records),
       walks: async () =>
         (await work.getJson<SurveyedBatch[]>(name)).flatMap(({ walk, batch }) => Array(batch.records).fill(walk)),
-      packed: () => this.#packed(name, part),
+      packed: () => this.#packed(name),
     }));
   }
 
@@ -149,12 +149,12 @@ export class OwnRecords {
     return { since: this.folded.since, all, files, partitions };
   }
 
-  async #packed(name: string, part: number): Promise<Buffer> {
+  async #packed(name: string): Promise<Buffer> {
     if (this.#onlyPart) return this.#onlyPart;
     const { objects, work } = this.#context;
     const batches = await work.getJson<SurveyedBatch[]>(name);
-    // The part before it has left several copies of itself behind.
-    if (part > 0) reclaim(sum(batches, ({ batch }) => batch.bytes));
+    // The survey, or the part before this one, has left as much behind.
+    if (this.#parts.length > 1) reclaim(sum(batches, ({ batch }) => batch.bytes));
     const read = async ({ batch }: SurveyedBatch): Promise<Buffer> =>
       this.#checked.take(batch.key) ?? readBatch(objects, batch);
     const packed = Buffer.concat(await pMap(batches, read, { concurrency: READS_AT_ONCE }));
