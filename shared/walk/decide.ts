@@ -66,7 +66,7 @@ function onPage(facts: WithPage): Verdict {
       : undefined) ??
     caps.firstPageAtCap(facts) ??
     pages.onlyOverlap(facts) ??
-    (role === 'confirmation' ? (seams.movedAtEnd(facts) ?? atEnd(facts)) : undefined) ??
+    (role === 'confirmation' ? (seams.movedAtEnd(facts) ?? seams.editedAtEnd(facts) ?? atEnd(facts)) : undefined) ??
     pages.missingTotal(facts) ??
     caps.overWindowCap(facts) ??
     pages.repeatedCursor(facts) ??

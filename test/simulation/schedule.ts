@@ -76,8 +76,11 @@ async function play(context: Context, cloud: Cloud, referee: Referee): Promise<v
   const resumesBackfill = inputs.some(({ from }) => from) && dice.chance(0.5);
   for (const input of resumesBackfill ? [BACKFILL, {}] : [{}]) {
     let runs = 1;
-    while ((await cloud.start(`calm-${clock.now()}`, input).result).status !== 'SUCCEEDED') {
-      if (context.moving?.mayNeverComplete) break;
+    for (;;) {
+      const result = await cloud.start(`calm-${clock.now()}`, input).result;
+      if (result.status === 'SUCCEEDED' || context.moving?.mayNeverComplete) break;
+      // A list that has truly lost half its rows rightly waits for --accept-shrink.
+      if (result.status === 'FAILED' && result.error === 'shrank' && context.moving?.hasHalved) break;
       referee.require(++runs <= MOST_CALM_RUNS, 'the next runs complete without help', JSON.stringify(input));
       await clock.sleep(HOUR);
     }

@@ -25,7 +25,7 @@ describe('the simulation', () => {
   });
 
   // In each, a list changed at just the moment and by just the amount that made a reply look like its end or its last edge.
-  it.each([20_628, 24_822, 29_814, 31_611, 71_343, 71_436, 95_859, 98_439])(
+  it.each([20_628, 24_822, 29_814, 31_611, 71_343, 71_436, 95_859, 98_439, 108_918, 109_353])(
     'loses no row in the rare schedule %i',
     async (seed) => {
       expect(await simulate(seed, {})).toEqual([]);

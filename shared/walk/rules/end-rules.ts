@@ -92,7 +92,9 @@ export function lookBeyond(facts: WithReply): Verdict | undefined {
     facts.list.end.includes('empty-page') && page?.role === 'confirmation' && page.size > 0 && !hasBlindSeams;
   // Rows within the overlap were asked for. Walks that have no overlap look back instead, in `checkSeam`.
   const exceedsOverlap = footing.overlap > 0 && (page?.size ?? 0) > footing.overlap;
-  const isInDoubt = hasHoles || (lags && joined) || (exceedsOverlap && mayHaveGrown(facts));
+  // A walk that avoids ties has only asked from before its last row, and a cap shows only past that row.
+  const stoppedShortOfCap = probes === 0 && position.careful && page?.ties && isAtUsualCap(facts);
+  const isInDoubt = hasHoles || (lags && joined) || ((exceedsOverlap || stoppedShortOfCap) && mayHaveGrown(facts));
   if (!isInDoubt || page?.beyond === undefined || probes >= PAGES_BEYOND) return undefined;
   // A scroll moves on under the same id. Any other cursor that was used would only give its page again.
   if (page.nextWasUsed && !isStateful(facts.list)) return undefined;

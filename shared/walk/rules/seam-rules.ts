@@ -57,6 +57,15 @@ export function movedAtEnd(facts: WithPage): Verdict | undefined {
   return size > 0 && !isOldPage ? listMoved(facts) : undefined;
 }
 
+/** The last page again, but edited: the server may clamp its position, or the edits have moved those rows past unread ones. */
+export function editedAtEnd(facts: WithPage): Verdict | undefined {
+  const { joined, isVolatile } = facts.position.pass;
+  const edge = facts.page.asJoined?.edge;
+  if (!joined || isVolatile || facts.page.repeatsPage === undefined) return undefined;
+  if (edge?.fingerprint !== joined.edge.fingerprint) return undefined;
+  return edge.contents.some((row, back) => row === joined.edge.contents[back]) ? undefined : mayHaveShifted(facts);
+}
+
 /**
  * Known rows past the end, and no total. Either the server repeats a page there, or inserts have pushed those rows on,
  * and to end here would lose the unread rows after them. One more request tells which.

@@ -28,6 +28,10 @@ export class Moving {
     return sourceFor(this.#world, edition);
   }
 
+  get hasHalved(): boolean {
+    return this.server.list.rows.length < this.#world.length / 2;
+  }
+
   /** The server withholds rows for good, or may seem to, so that even a calm run may rightly stop. */
   get mayNeverComplete(): boolean {
     const { depth, habit, pageSize, hasTotal, by } = this.#world;
