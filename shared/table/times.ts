@@ -1,5 +1,6 @@
 import { DateTime } from 'luxon';
 import type { DeclaredColumn } from '../config/table-schema.ts';
+import { isDigit } from '../core/json-scan.ts';
 import { parseInstant } from '../core/time/calendar.ts';
 import { DAY, HOUR, MINUTE, SECOND } from '../core/time/duration.ts';
 import { isNumeral, toUnscaled } from './numbers.ts';
@@ -69,10 +70,6 @@ export function isoTimestamp(text: string): bigint | undefined {
   }
   const time = ms * 1000 + fraction;
   return Math.abs(time) < EXACT_MICROSECONDS ? BigInt(time) : BigInt(ms) * 1000n + BigInt(fraction);
-}
-
-function isDigit(code: number): boolean {
-  return code >= ZERO && code <= ZERO + 9;
 }
 
 function microseconds(ms: number, fraction?: string): bigint {

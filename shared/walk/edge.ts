@@ -25,6 +25,11 @@ export function edgeOf({ ids, records }: PageContent): Edge {
   };
 }
 
+/** Whether one of the last rows is just as it was. Otherwise an edit may have moved them. */
+export function hasUneditedRow(edge: Edge, earlier: Edge): boolean {
+  return edge.contents.some((content, back) => content === earlier.contents[back]);
+}
+
 export function contentOf(record: Json): string {
   return digest(canonicalJson(record)).slice(0, 12);
 }

@@ -1,6 +1,7 @@
 import { isStateful } from '../config/job.ts';
 import { secretNames } from '../config/placeholders.ts';
 import type { Pacer } from '../connection/pacer.ts';
+import { both } from '../core/both.ts';
 import { NotYet, PageFault } from '../core/errors.ts';
 import type { JsonObject } from '../core/json.ts';
 import type { HttpRequest } from '../core/ports/network.ts';
@@ -138,7 +139,7 @@ async function exchange(context: WalkContext, attempt: Try): Promise<Exchange> {
     const reading = phase.read(context, position, request).finally(() => {
       repliedAt = runtime.clock.now();
     });
-    const reply = await alongside(reading, log.mark(position.pass));
+    const [, reply] = await both(log.mark(position.pass), reading);
     const seen = new SeenIds(runtime, log, last as Step, context.lane);
     const { now } = sent();
     const lookups = { context, request, position, seen, isStale: isStale(context, attempt, now) };
@@ -148,11 +149,4 @@ async function exchange(context: WalkContext, attempt: Try): Promise<Exchange> {
     if (error instanceof PageFault) return { ...sent(), fault: error };
     throw error;
   }
-}
-
-/** Lets both finish, so that nothing is still running when Lambda freezes the process. */
-async function alongside<Result>(main: Promise<Result>, side: Promise<void>): Promise<Result> {
-  await Promise.allSettled([main, side]);
-  await side;
-  return main;
 }

@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { both } from '../../core/both.ts';
 import { padded } from '../../core/digest.ts';
 import { joinMembers } from '../../core/gzip.ts';
 import { objectKeys } from '../../core/layout.ts';
@@ -110,10 +111,4 @@ export async function writeIndexed(
     writeFile(objects, stem, 'index', index.encode()),
   );
   return { key, records: index.rows, sha256, bytes: body.length, index: indexFile, gained, newest: index.newest };
-}
-
-/** Waits for both even if one fails, so that no write outlives its task. */
-async function both<First, Second>(first: First, second: Second): Promise<[Awaited<First>, Awaited<Second>]> {
-  await Promise.allSettled([first, second]);
-  return [await first, await second];
 }

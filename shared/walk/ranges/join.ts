@@ -1,4 +1,5 @@
 import type { PageSizes } from '../../pagination/paginator.ts';
+import { hasUneditedRow } from '../edge.ts';
 import type { Pass, SeenCount } from '../pass.ts';
 import { type Position, startOfPass } from '../position.ts';
 import { withWarnings } from '../warnings.ts';
@@ -40,8 +41,7 @@ function hasOpenSeam(before: RangeRead, after: RangeRead | undefined): boolean {
   const [late, early] = [rangeOf(before).seam?.edge, after && rangeOf(after).first];
   if (!late || !early) return false;
   const { hasBlindSeams, isVolatile } = before.head.pass;
-  // As at any overlap, an edit may have moved the rows unless one of them is just as it was.
-  const isUnedited = hasBlindSeams || isVolatile || late.contents.some((row, index) => row === early.contents[index]);
+  const isUnedited = hasBlindSeams || isVolatile || hasUneditedRow(late, early);
   return late.fingerprint !== early.fingerprint || !isUnedited;
 }
 

@@ -4,6 +4,7 @@ import { paginatorFor } from '../../pagination/paginators.ts';
 import { isOneTie } from '../../pagination/ties.ts';
 import { passWith } from '../advance.ts';
 import { footingOf, placed, rewound } from '../alignment.ts';
+import { hasUneditedRow } from '../edge.ts';
 import type { PageFacts, WithPage, WithReply } from '../facts.ts';
 import { pagesBefore, type SeamCheck, type SeenCount } from '../pass.ts';
 import type { Position } from '../position.ts';
@@ -63,7 +64,7 @@ export function editedAtEnd(facts: WithPage): Verdict | undefined {
   const edge = facts.page.asJoined?.edge;
   if (!joined || isVolatile || facts.page.repeatsPage === undefined) return undefined;
   if (edge?.fingerprint !== joined.edge.fingerprint) return undefined;
-  return edge.contents.some((row, back) => row === joined.edge.contents[back]) ? undefined : mayHaveShifted(facts);
+  return hasUneditedRow(edge, joined.edge) ? undefined : mayHaveShifted(facts);
 }
 
 /**
